@@ -77,6 +77,11 @@ export function readBytesSync(path: DiskPath, maxBytes: number): Buffer | Unread
   }
 }
 
+/** Whether any later change to a file will change its times, so that what is read from now on may be remembered. */
+export function hasSettled({ ctimeMs }: Stats): boolean {
+  return Date.now() - ctimeMs > SETTLE_MS;
+}
+
 /** The SHA-256 of a regular file, or why there is none, as in {@link readBytes}. An unchanged file is not read again. */
 export async function hashFile(
   path: DiskPath,
@@ -93,7 +98,7 @@ export async function hashFile(
   if (refusal) return refusal;
   if (known?.stamp === stamp) return Buffer.from(known.hash, 'base64');
 
-  const settled = Date.now() - stats.ctimeMs > SETTLE_MS;
+  const settled = hasSettled(stats);
   return withFile(path, maxBytes, async (file) => {
     const [hash, buffer] = [createHash('sha256'), Buffer.allocUnsafe(Math.min(stats.size + 1, 2 ** 18))];
     for (let length; (length = (await file.read(buffer)).bytesRead); signal?.throwIfAborted())

@@ -6,6 +6,7 @@ import {
   currentCall,
   Files,
   giveWay,
+  hasSettled,
   Host,
   inject,
   isInside,
@@ -23,8 +24,6 @@ const LEVELS = 5;
 const MOST_FOLDERS = 20_000;
 const AT_ONCE = 32;
 const REMEMBERED_CHARS = 32 * 2 ** 20;
-/** A file's times cannot tell two edits apart that fall within one tick of its file system's clock. */
-const SETTLED_MS = 2000;
 
 export interface Skill extends SkillText {
   name: string;
@@ -148,7 +147,7 @@ export class SkillFolders {
     const known = this.remembered.get(key);
     if (known?.skill.file === file && isSame(known.stats, stats)) return known.skill;
 
-    const settled = Date.now() - stats.ctimeMs > SETTLED_MS;
+    const settled = hasSettled(stats);
     const text = await readSmall(file, SKILL_BYTES);
     const skill = { ...(await parseSkill(name, text)), name, source, folder, file, revision: revisionOf(text) };
     if (!settled) return skill;
