@@ -47,10 +47,12 @@ export class Exporter {
   async open(format: ExportFormat, boardId: string | undefined): Promise<OpenExport> {
     const layout = await this.boards.layout();
     const boards = boardId ? [layout.board(boardId)] : layout.boards;
-    const all = this.db.selectFrom('kanban_cards').where('project_id', '=', currentCall().project.id);
+    const cards = this.db.selectFrom('kanban_cards');
+    const all = cards.where('project_id', '=', currentCall().project.id);
     const newest = await all.select('number').orderBy('number', 'desc').limit(1).executeTakeFirst();
-    const existing = all.where('number', '<=', newest?.number ?? 0);
-    let chosen = boardId ? existing.where('board_id', '=', layout.board(boardId).id) : existing;
+    // A board implies the project, and has the better index.
+    const scope = boardId ? cards.where('board_id', '=', layout.board(boardId).id) : all;
+    let chosen = scope.where('number', '<=', newest?.number ?? 0);
     if (format === 'markdown') chosen = chosen.where('archived', '=', 0);
     const keyById = new Map<string, string>();
     const keys: Naming = (ids) => ids.flatMap((id) => keyById.get(id ?? '') ?? []).join(', ');

@@ -2,7 +2,7 @@ import { among, countOf, currentCall, Database, giveWay, inject, type Paging, sq
 import { Boards, sumOf } from './boards.ts';
 import { Cards, labelKey, numberIn } from './cards.ts';
 import type { Layout } from './layout.ts';
-import type { Card, Category, Store, Zone } from './tables.ts';
+import { type Card, type Category, NO_ZONE, type Store, type Zone } from './tables.ts';
 
 export interface Filter {
   query?: string;
@@ -42,6 +42,14 @@ function particulars({ label, holder, assignee }: Filter): Condition[] {
   ].filter((condition) => typeof condition === 'object');
 }
 
+/** The condition that a card is the best ready one with this label on one of these boards. */
+function bestOfEach(boardIds: string[], label: string): Condition {
+  return sql<boolean>`id in (
+    select (select card_id from kanban_labels where ready_on = b.id and label = ${labelKey(label)}
+      order by priority, position limit 1)
+    from kanban_boards b where b.id in (${sql.join(['', ...boardIds])}))`;
+}
+
 /** Finds cards. */
 export class Listing {
   constructor(
@@ -57,7 +65,10 @@ export class Listing {
       boardIds.length === 1
         ? sql<boolean>`board_id = ${boardIds[0]}`
         : sql<boolean>`project_id = ${currentCall().project.id} and board_id || '' in (${sql.join(['', ...boardIds])})`;
-    const where = [onBoards, sql<boolean>`ready = 1`, ...particulars({ label, assignee })];
+    const where =
+      label && !assignee
+        ? [bestOfEach(boardIds, label)]
+        : [onBoards, sql<boolean>`ready = 1`, ...particulars({ label, assignee })];
     const { rows } =
       await sql<Card>`select * from kanban_cards where ${all(where)} order by priority, position limit 1`.execute(
         this.db,
@@ -79,23 +90,33 @@ export class Listing {
     const order = filter.ready ? sql`priority, position` : zones ? sql`position` : byKey;
     const cards = await rows.select(LEAN).orderBy(order).limit(limit).offset(offset).execute();
     if (cards.length < limit && (cards.length || !offset)) return { cards, total: offset + cards.length };
-    if (filter.archived || filter.category || particulars(filter).length) {
-      return { cards, total: await countOf(rows) };
-    }
-    const tallies = (await this.boards.tallies()).filter(
+    if (filter.archived || particulars(filter).length) return { cards, total: await countOf(rows) };
+    const { category } = filter;
+    const here = (await this.boards.tallies()).filter(
       (tally) => (!boardId || tally.board_id === boardId) && (!zones || zones.some(({ id }) => id === tally.zone_id)),
     );
+    const tallies = here.filter((tally) => !category || layout.zoneById(tally.zone_id)?.category === category);
     const ready = sumOf(tallies, 'ready');
-    return { cards, total: filter.ready ? ready : sumOf(tallies, 'cards') - (filter.ready === false ? ready : 0) };
+    let total = filter.ready ? ready : sumOf(tallies, 'cards') - (filter.ready === false ? ready : 0);
+    // A card in no zone has a category of its own, which no tally tells. It is never ready.
+    for (const { board_id, zone_id, cards: count } of category && !filter.ready ? here : []) {
+      if (zone_id !== NO_ZONE || !count) continue;
+      const strays = sql<boolean>`board_id = ${board_id} and zone_id = ${zone_id} and category || '' = ${category}`;
+      total += await countOf(this.rows([strays], { boardId: board_id }));
+    }
+    return { cards, total };
   }
 
-  private places(boardId: string | undefined, zones: Zone[] | undefined, { category, ready }: Filter): Condition[] {
+  private places(boardId: string | undefined, zones: Zone[] | undefined, filter: Filter): Condition[] {
+    const { category, ready } = filter;
+    // The concatenation keeps a planner off the index of categories where the filter has a better one.
+    const categoryColumn = zones || ready || particulars(filter).length ? sql`category || ''` : sql`category`;
     const inZone = (zone: Zone): Condition => sql<boolean>`(board_id = ${zone.board_id} and zone_id = ${zone.id})`;
     return [
       zones
         ? sql<boolean>`(${sql.join(zones.map(inZone), sql` or `)})`
         : boardId && sql<boolean>`board_id = ${boardId}`,
-      category && sql<boolean>`category = ${category}`,
+      category && sql<boolean>`${categoryColumn} = ${category}`,
       ready !== undefined && sql<boolean>`ready = ${sql.lit(Number(ready))}`,
     ].filter((condition) => typeof condition === 'object');
   }

@@ -16,10 +16,33 @@ const TALLY_TRIGGERS = [
   },
 ];
 
-/** The statements that make the triggers. */
-function tallyTriggers(dialect: Database['dialect']): string[] {
-  return TALLY_TRIGGERS.flatMap(({ name, on, body }) => {
-    const trigger = `create trigger ${name} after ${on} on kanban_cards for each row`;
+const rankLabels = (which: string): string => `
+  update kanban_labels set (ready_on, priority, position) = (
+    select case when c.ready = 1 then c.board_id end, c.priority, c.position from kanban_cards c where c.id = card_id)
+  where ${which};`;
+
+/** These keep the labels of each ready card in the order of claiming. */
+const LABEL_TRIGGERS = [
+  {
+    name: 'kanban_label_added',
+    on: 'insert',
+    table: 'kanban_labels',
+    body: rankLabels('card_id = new.card_id and label = new.label'),
+  },
+  {
+    name: 'kanban_card_ranked',
+    on: 'update of board_id, ready, priority, position',
+    body: rankLabels('card_id = new.id and 1 in (old.ready, new.ready)'),
+  },
+];
+
+/** The statements that make some triggers. */
+function triggers(
+  wanted: { name: string; on: string; table?: string; body: string }[],
+  dialect: Database['dialect'],
+): string[] {
+  return wanted.flatMap(({ name, on, table = 'kanban_cards', body }) => {
+    const trigger = `create trigger ${name} after ${on} on ${table} for each row`;
     return dialect === 'sqlite'
       ? [`${trigger} begin ${body} end`]
       : [
@@ -94,7 +117,7 @@ export const migrations: Migration[] = [
         primary key (project_id, source, source_id))`,
 
     async up(db): Promise<void> {
-      for (const statement of tallyTriggers(db.dialect)) await sql.raw(statement).execute(db);
+      for (const statement of triggers(TALLY_TRIGGERS, db.dialect)) await sql.raw(statement).execute(db);
     },
   },
   {
@@ -105,7 +128,7 @@ export const migrations: Migration[] = [
         ...TALLY_TRIGGERS.map(({ name }) =>
           dialect === 'sqlite' ? `drop trigger if exists ${name}` : `drop function if exists ${name} cascade`,
         ),
-        ...tallyTriggers(dialect),
+        ...triggers(TALLY_TRIGGERS, dialect),
         'delete from kanban_tallies',
         `insert into kanban_tallies (project_id, board_id, zone_id, cards, ready)
          select project_id, board_id, zone_id, sum(1 - archived), sum(ready) from kanban_cards
@@ -120,5 +143,17 @@ export const migrations: Migration[] = [
       create index kanban_cards_ready_here on kanban_cards (board_id, ready, priority, position) where ready = 1;
       create index kanban_cards_assignee on kanban_cards (project_id, lower(assignee)) where assignee is not null;
       create index kanban_cards_archived on kanban_cards (project_id, archived, number) where archived = 1`,
+  },
+  {
+    name: 'cards by category, board and label',
+    sql: ({ key }, dialect) => `
+      create index kanban_cards_category on kanban_cards (project_id, category, number) where archived = 0;
+      create index kanban_cards_board on kanban_cards (board_id, number);
+      alter table kanban_labels add column ready_on ${key};
+      alter table kanban_labels add column priority integer;
+      alter table kanban_labels add column position double precision;
+      ${rankLabels('card_id in (select id from kanban_cards where ready = 1)')}
+      create index kanban_labels_ready on kanban_labels (ready_on, label, priority, position) where ready_on is not null;
+      ${triggers(LABEL_TRIGGERS, dialect).join(';\n')}`,
   },
 ];

@@ -124,6 +124,7 @@ export interface Tables {
   kanban_boards: Board;
   kanban_zones: Zone;
   kanban_cards: Card;
+  /** Database triggers also keep `ready_on` here, the board on which the card is ready, with its `priority` and `position`. */
   kanban_labels: { project_id: string; label: string; card_id: string };
   kanban_links: Link & { project_id: string };
   kanban_history: Entry & { id: Generated<number>; project_id: string; card_id: string };

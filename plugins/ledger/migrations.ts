@@ -83,4 +83,8 @@ export const migrations: Migration[] = [
         await db.raw(update, [Number(/"at":(\d+)/.exec(start)?.[1] ?? 0), project_id, seq]);
     },
   },
+  {
+    name: 'requirements by status',
+    sql: () => 'create index ledger_requirements_status on ledger_requirements (project_id, status, number)',
+  },
 ];

@@ -16,12 +16,19 @@ import { type Content, keyOf, marksOf, numberIn, type Requirement } from './requ
 import { projectId, type Store, type Tables, upsert } from './tables.ts';
 
 const READ_ROWS = 100;
+/** How many matches a search ranks beyond its page, in case some are retired. */
+const SPARE_HITS = 100;
 
 export interface Filter {
   /** By default, all but the retired. */
   status?: Requirement['status'] | 'all' | undefined;
   kind?: Requirement['kind'] | undefined;
   priority?: number | undefined;
+}
+
+export interface Window {
+  limit: number;
+  offset: number;
 }
 
 /** The numbers on one page, and how many there are on all. */
@@ -76,7 +83,7 @@ export class Requirements {
   }
 
   /** One page of them, and how many there are. */
-  async page(filter: Filter, { limit, offset }: { limit: number; offset: number }): Promise<Selected> {
+  async page(filter: Filter, { limit, offset }: Window): Promise<Selected> {
     const rows = await this.passing(filter).select('number').orderBy('number').limit(limit).offset(offset).execute();
     return { numbers: rows.map(({ number }) => number), total: await this.count(filter) };
   }
@@ -120,6 +127,18 @@ export class Requirements {
   async search(query: string): Promise<number[]> {
     const number = numberIn(query);
     return number ? [number] : this.nearest(query, (await this.lastNumber()) || 1);
+  }
+
+  /** One page of the matches for some words, and how many there are, without ordering or reading them all. */
+  async searchPage(text: string, retiredToo: boolean, { limit, offset }: Window): Promise<Selected> {
+    const end = offset + limit;
+    const { hits, total, explain } = await this.words().search(text, { limit: end + SPARE_HITS });
+    let best = hits.map(({ id }) => Number(id));
+    const complete = best.length === total;
+    const retired = retiredToo ? [] : await this.numbers({ status: 'retired' }, complete ? best : undefined);
+    const hidden = new Set(retired.filter((number) => explain(`${number}`)?.some(Boolean)));
+    if (!complete && hidden.size > SPARE_HITS) best = await this.nearest(text, end + hidden.size);
+    return { numbers: best.filter((number) => !hidden.has(number)).slice(offset, end), total: total - hidden.size };
   }
 
   /** The numbers of the best few matches for some words. */

@@ -4,8 +4,8 @@ import { Proofs } from './evidence/proofs.ts';
 import { reported } from './evidence/results.ts';
 import { Links } from './links.ts';
 import { Paths } from './paths.ts';
-import { keyOf } from './requirement.ts';
-import { type Filter, Requirements, type Selected } from './requirements.ts';
+import { keyOf, numberIn } from './requirement.ts';
+import { type Filter, Requirements, type Selected, type Window } from './requirements.ts';
 import { Targets } from './targets.ts';
 
 export interface Criteria extends Filter {
@@ -42,9 +42,13 @@ export class Selection {
   }
 
   /** One page of {@link numbers}. */
-  async page(criteria: Criteria, window: { limit: number; offset: number }): Promise<Selected> {
-    const { query, cardId, parent, paths } = criteria;
-    if (!query?.trim() && !cardId && !parent && !paths) return this.requirements.page(criteria, window);
+  async page(criteria: Criteria, window: Window): Promise<Selected> {
+    const { query, cardId, parent, paths, status, kind, priority } = criteria;
+    if (!cardId && !parent && !paths) {
+      if (!query?.trim()) return this.requirements.page(criteria, window);
+      const wordsAlone = !numberIn(query) && !kind && priority === undefined && (!status || status === 'all');
+      if (wordsAlone) return this.requirements.searchPage(query, status === 'all', window);
+    }
     const numbers = await this.numbers(criteria);
     return { numbers: numbers.slice(window.offset, window.offset + window.limit), total: numbers.length };
   }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { currentCall, Database, Events, inject, insertAll, invalid, limits, OrreryError, paced } from 'orrery/plugin';
 import { announce } from './events.ts';
+import { refile } from './facets.ts';
 import type { Revision } from './history.ts';
 import { Links } from './links.ts';
 import type { Tables, VersionRow } from './tables.ts';
@@ -8,7 +9,7 @@ import { cleanTags, type Content, MAX, named, type Note, cleanName, type Scope, 
 import { Notes } from './notes.ts';
 import { Embedder } from './search/embedder.ts';
 import { Keywords } from './search/keywords.ts';
-import { scopeOf, spaceOf } from './spaces.ts';
+import { projectOf, scopeOf, spaceOf } from './spaces.ts';
 
 export type Change =
   'created' | 'updated' | 'appended' | 'confirmed' | 'merged' | 'superseded' | 'archived' | 'restored';
@@ -86,7 +87,7 @@ function revisionOf(note_id: string, number: number, revision: PastRevision): Ta
   return { note_id, change, body, user_id: currentCall().caller.userId, ...versionOf(revision, number) };
 }
 
-/** The one way that a note is written: with its revision, links, index entry and event. The caller holds a transaction. */
+/** The one way that a note is written: with its revision, links, indexes and event. The caller holds a transaction. */
 export class Editor {
   constructor(
     @inject(Database) private readonly db: Database<Tables>,
@@ -120,12 +121,13 @@ export class Editor {
         created_at: revisions[0]!.updated_at,
         ...versionOf(revisions.at(-1)!, revisions.length),
       };
-      rows.push({ body: content.body, project_id: scope === 'project' ? space : null, embedded: '', ...row });
+      rows.push({ body: content.body, project_id: projectOf(space), embedded: '', ...row });
       revisions.forEach((revision, at) => history.push(revisionOf(id, at + 1, revision)));
       return Object.assign(row, content);
     });
     await insertAll(this.db, 'vault_notes', rows);
     await insertAll(this.db, 'vault_revisions', history);
+    await refile(this.db, notes);
     await this.links.welcome(notes);
     for (const note of notes) if (note.body.includes('[[')) await this.links.follow(note);
     return notes;
@@ -162,6 +164,7 @@ export class Editor {
       revisionOf(before.id, version.revision, { ...signed, change, body: null }),
     ]);
     const note = { ...before, ...version, ...content };
+    await refile(this.db, [note], before);
     if (renamed) await this.links.welcome([note]);
     const sameLinks = change === 'appended' && !LINK_SIGNS.test(content.body.slice(before.body.length));
     if ((reworded && !sameLinks) || change === 'restored') await this.links.follow(note);

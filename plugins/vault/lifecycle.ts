@@ -1,6 +1,7 @@
 import { Database, Events, inject, invalid, OrreryError } from 'orrery/plugin';
 import { Editor } from './editor.ts';
 import { announce } from './events.ts';
+import { refile } from './facets.ts';
 import { Links } from './links.ts';
 import type { Tables } from './tables.ts';
 import { type Head, named, type Note } from './note.ts';
@@ -59,6 +60,8 @@ export class Lifecycle {
     for (const { id } of earlier)
       await this.editor.revise(await this.notes.read(id), 'archived', { state: 'archived' });
     await this.links.release(note);
+    // Read anew, since an import can make a note its own successor.
+    await refile(this.db, [], await this.notes.find(note.id));
     await this.db.deleteFrom('vault_notes').where('id', '=', note.id).execute();
     await this.keywords.remove(note);
     await announce(this.events, 'purged', [note], { note_id: note.id });

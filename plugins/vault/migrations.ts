@@ -1,4 +1,6 @@
-import type { Migration } from 'orrery/plugin';
+import { batches, type Database, type Migration } from 'orrery/plugin';
+import { refile } from './facets.ts';
+import type { Tables } from './tables.ts';
 
 export const migrations: Migration[] = [
   {
@@ -43,6 +45,28 @@ export const migrations: Migration[] = [
           revision integer not null, primary key (space, item)
         );
         create index vault_imports_note on vault_imports (note_id)`;
+    },
+  },
+  {
+    name: 'notes by kind and tag',
+    sql: ({ key, project }, dialect) => `
+      create table vault_tallies (
+        project_id ${project}, space ${key} not null, facet ${key} not null, state ${key} not null,
+        notes integer not null, primary key (space, facet, state)
+      );
+      create index vault_tallies_project on vault_tallies (project_id);
+      create table vault_facets (
+        space ${key} not null, facet ${key} not null, state ${key} not null, updated_at bigint not null,
+        title_key ${key} not null, primary key (space, facet, state, updated_at, title_key),
+        foreign key (space, facet, state) references vault_tallies (space, facet, state) on delete cascade
+      ) ${dialect === 'sqlite' ? 'without rowid' : ''}`,
+    async up(store): Promise<void> {
+      const db = store as unknown as Database<Tables>;
+      const columns = ['space', 'state', 'updated_at', 'title_key', 'kind', 'tags'] as const;
+      for (const rows of batches(await db.selectFrom('vault_notes').select(columns).execute())) {
+        const notes = rows.map((row) => ({ ...row, tags: JSON.parse(row.tags) as string[] }));
+        await refile(db, notes);
+      }
     },
   },
 ];

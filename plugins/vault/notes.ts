@@ -12,8 +12,20 @@ import {
   sql,
   theOne,
 } from 'orrery/plugin';
+import { ANY, facetsOf, rarestOf } from './facets.ts';
 import type { NoteRow, Tables } from './tables.ts';
-import { cleanTags, type Head, named, type Note, parse, type Scope, SCOPES, type State, titleKey } from './note.ts';
+import {
+  cleanTags,
+  type Head,
+  named,
+  type Note,
+  parse,
+  type Scope,
+  SCOPES,
+  type State,
+  STATES,
+  titleKey,
+} from './note.ts';
 import { spaceOf, visibleSpaces } from './spaces.ts';
 
 const UUID_CHARS = 36;
@@ -24,6 +36,8 @@ const VERSION_COLUMNS = [
 const columns = (from: string): string =>
   ['n.id', 'n.space', 'n.created_at', ...VERSION_COLUMNS.map((name) => `${from}.${name}`)].join(', ');
 const HEAD = columns('n');
+/** What `vault_facets` has too is taken from there, so that its index gives the order. */
+const FILED_HEAD = HEAD.replace(/n\.(space|state|updated_at|title_key)/g, 'f.$1');
 const SHOWN = [
   'id',
   'space',
@@ -55,26 +69,32 @@ type NoteQuery = SelectQueryBuilder<{ n: NoteRow }, 'n', {}>;
 export class Notes {
   constructor(@inject(Database) private readonly db: Database<Tables>) {}
 
-  /** The table of all notes without their bodies, as `n`. Whoever uses it must narrow it to {@link visibleSpaces}. */
-  private table(asOf: number | undefined): AliasedRawBuilder<NoteRow, 'n'> {
-    const rows =
-      asOf === undefined
-        ? sql<NoteRow>`(select ${sql.raw(columns('n'))} from vault_notes n)`
-        : sql<NoteRow>`(select ${sql.raw(columns('r'))} from vault_notes n
-            join vault_revisions r on r.note_id = n.id and r.revision =
-              (select max(revision) from vault_revisions where note_id = n.id and updated_at <= ${asOf}))`;
-    return rows.as('n');
+  /**
+   * The table of notes without their bodies, as `n`: all of them, or those that have a facet now. Whoever uses it must
+   * narrow it to {@link visibleSpaces}.
+   */
+  private table(asOf: number | undefined, facet = ANY): AliasedRawBuilder<NoteRow, 'n'> {
+    if (asOf !== undefined) {
+      return sql<NoteRow>`(select ${sql.raw(columns('r'))} from vault_notes n
+        join vault_revisions r on r.note_id = n.id and r.revision =
+          (select max(revision) from vault_revisions where note_id = n.id and updated_at <= ${asOf}))`.as('n');
+    }
+    if (facet === ANY) return sql<NoteRow>`(select ${sql.raw(HEAD)} from vault_notes n)`.as('n');
+    // SQLite keeps the tables of a cross join in their order.
+    return sql<NoteRow>`(select ${sql.raw(FILED_HEAD)} from vault_facets f cross join vault_notes n
+      where f.facet = ${facet} and n.space = f.space and n.title_key = f.title_key)`.as('n');
   }
 
-  /** The visible notes that pass a filter. By default, those that are active. */
-  matching({ state = 'active', scope, kind, tags = [], since, asOf }: Filter): NoteQuery {
-    let query = this.db.selectFrom(this.table(asOf)) as unknown as NoteQuery;
+  /** The visible notes that pass a filter. By default, those that are active. `facet` is one of the filter's to start from. */
+  matching({ state = 'active', scope, kind, tags = [], since, asOf }: Filter, facet?: string): NoteQuery {
+    let query = this.db.selectFrom(this.table(asOf, facet)) as unknown as NoteQuery;
     query = query.where('space', 'in', scope ? [spaceOf(scope)] : visibleSpaces());
     if (state !== 'all') query = query.where('state', '=', state);
     if (kind !== undefined) query = query.where('kind', '=', titleKey(kind));
     if (since !== undefined) query = query.where('updated_at', '>=', since);
-    for (const tag of cleanTags(tags)) {
-      const pattern = `%,${JSON.stringify(tag).replace(/[!%_]/g, '!$&')},%`;
+    // PostgreSQL would take a second check of the facet to leave few notes, and sort them all.
+    for (const tag of facetsOf({ tags: cleanTags(tags) }).filter((other) => other !== facet)) {
+      const pattern = `%,${tag.replace(/[!%_]/g, '!$&')},%`;
       query = query.where(sql<boolean>`',' || substr(tags, 2, length(tags) - 2) || ',' like ${pattern} escape '!'`);
     }
     return query;
@@ -84,23 +104,28 @@ export class Notes {
   async page(
     filter: Filter,
     { limit, offset }: { limit: number; offset: number },
-    condition: Expression<SqlBool> = sql`true`,
+    condition?: Expression<SqlBool>,
   ): Promise<{ heads: Head[]; total: number }> {
+    const { state = 'active', scope, kind, tags = [], since, asOf } = filter;
+    const [scopes, states] = [scope ? [scope] : SCOPES, state === 'all' ? STATES : [state]];
+    const facets = facetsOf({ kind: kind && titleKey(kind), tags: cleanTags(tags) });
+    const rarest =
+      asOf === undefined && !condition ? await rarestOf(this.db, facets, scopes.map(spaceOf), states) : undefined;
+    const passing = (part?: Filter): NoteQuery =>
+      this.matching({ ...filter, ...part }, rarest?.facet).where(condition ?? sql<boolean>`true`);
     const order = sql`updated_at desc, title_key desc`;
-    // Each space is cut on its own, since only within one is an index in this order.
-    const newest = (filter.scope ? [filter.scope] : SCOPES).map((scope) => {
-      const own = this.matching({ ...filter, scope })
-        .where(condition)
-        .selectAll();
-      return sql`select * from (${own.orderBy(order).limit(offset + limit)}) as newest`;
-    });
+    // Each space and state is cut on its own, since only within one is an index in this order. The past has none.
+    const newest = scopes.flatMap((scope) =>
+      (asOf === undefined ? states : [state]).map((state) => {
+        const own = passing({ scope, state }).selectAll();
+        return sql`select * from (${own.orderBy(order).limit(offset + limit)}) as newest`;
+      }),
+    );
     const all = sql<NoteRow>`${sql.join(newest, sql` union all `)} order by ${order} limit ${limit} offset ${offset}`;
-    const { rows } = await all.execute(this.db);
-    const last = rows.length < limit && (rows.length > 0 || offset === 0);
-    return {
-      heads: rows.map(parse),
-      total: last ? offset + rows.length : await countOf(this.matching(filter).where(condition)),
-    };
+    const heads = (await all.execute(this.db)).rows.map(parse);
+    if (heads.length < limit && (heads.length > 0 || offset === 0)) return { heads, total: offset + heads.length };
+    const tallied = rarest && facets.length <= 1 && since === undefined;
+    return { heads, total: tallied ? rarest.notes : await countOf(passing()) };
   }
 
   /** The note with this id, title or id prefix. */

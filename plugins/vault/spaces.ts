@@ -14,6 +14,11 @@ export function visibleSpaces(): string[] {
   return SCOPES.map(spaceOf);
 }
 
+/** The project that a space belongs to. A user's belongs to none. */
+export function projectOf(space: string): string | null {
+  return space.startsWith(PRIVATE) ? null : space;
+}
+
 /** The scope of a note. */
 export function scopeOf({ space }: { space: string }): Scope {
   return space.startsWith(PRIVATE) ? 'user' : 'project';

@@ -44,6 +44,10 @@ export interface Tables {
    * body that was kept, or of the note's own, so an append stores nothing twice.
    */
   vault_revisions: VersionRow & { note_id: string; change: string; user_id: string; body: string | null };
+  /** For each kind and tag, its notes in the order of a list. A space and a title's key name the note. */
+  vault_facets: Pick<NoteRow, 'space' | 'state' | 'updated_at' | 'title_key'> & { facet: string };
+  /** How many notes have each facet. */
+  vault_tallies: { project_id: string | null; space: string; facet: string; state: State; notes: number };
   vault_links: LinkRow;
   vault_vectors: { seq: Generated<number>; note_id: string; space: string; model: string; vector: Uint8Array };
   /** Where an imported note came from, and what the item and the note were like then. */

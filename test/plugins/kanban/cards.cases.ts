@@ -62,6 +62,33 @@ export function cardCases(test: ReturnType<typeof suite>, server: () => TestServ
     assert.equal(await titles(here, { holder: 'ann' }), ['Cache']);
   });
 
+  test('a category is counted over boards, and with the cards whose zone is gone', async () => {
+    const here = project(server());
+    await here.call('boards_create', { name: 'Other' });
+    const [done, other] = [{ zone: 'Done' }, { boardId: 'Other' }];
+    await plan(here, { a: done, b: {}, c: { ...done, ...other }, d: done, e: other, f: { blockedBy: ['b'] }, g: done });
+    await here.call('cards_archive', { cardId: 'CARD-7' });
+    await here.call('zones_delete', { zoneId: 'Done', ...other });
+    await here.call('zones_delete', { zoneId: 'Todo', ...other });
+    for (const [filter, expected] of [
+      [{ category: 'done' }, 'acd'],
+      [{ category: 'done', ...other }, 'c'],
+      [{ category: 'done', ...done }, 'ad'],
+      [{ category: 'done', archived: true }, 'g'],
+      [{ category: 'todo' }, 'bef'],
+      [{ category: 'todo', ready: true }, 'b'],
+      [{ category: 'todo', ready: false }, 'ef'],
+      [other, 'ce'],
+    ] as const) {
+      const { total } = await here.call('cards_list', { ...filter, limit: 1 });
+      assert.equal([(await titles(here, filter)).join(''), total], [expected, expected.length]);
+    }
+    assert.equal((await here.call('cards_export', { ...other, format: 'csv' })).text.match(/^CARD-\d/gm), [
+      'CARD-3',
+      'CARD-5',
+    ]);
+  });
+
   test('cards keep their order however often one gap is split', async () => {
     const here = project(server());
     await plan(here, { a: {}, b: {}, c: {}, d: {} });

@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import * as assert from 'uvu/assert';
 import { eventually, type Loose, type suite, type TestServer } from '../../harness/index.ts';
 import { plan, project, titles } from './team.ts';
@@ -22,6 +23,40 @@ export function claimCases(test: ReturnType<typeof suite>, server: () => TestSer
     assert.match((await bob.call('cards_claim')).reason, 'limit of 1');
     assert.is((await ann.call('cards_release', { cardId })).zone, 'Todo');
     assert.equal(await titles(here, { ready: true }), ['urgent', 'later']);
+  });
+
+  test('a claim by label takes the first ready card that has it, whatever was done to the cards', async () => {
+    const here = project(server());
+    await here.call('boards_create', { name: 'Other' });
+    await plan(here, {
+      a: { labels: ['X'] },
+      b: { labels: ['x', 'y'], blockedBy: ['a'], priority: 0 },
+      c: { labels: ['y'], boardId: 'Other' },
+      d: { labels: ['x'], boardId: 'Other' },
+      e: {},
+    });
+    const key = fc.integer({ min: 1, max: 5 }).map((number) => `CARD-${number}`);
+    const [label, board] = [fc.constantFrom('x', 'y'), fc.constantFrom('Main', 'Other')];
+    const change = fc.oneof(
+      fc.tuple(fc.constant('cards_update'), fc.record({ cardId: key, priority: fc.nat(4) })),
+      fc.tuple(fc.constant('cards_update'), fc.record({ cardId: key, addLabels: fc.tuple(label) })),
+      fc.tuple(fc.constant('cards_move'), fc.record({ cardId: key, before: key })),
+      fc.tuple(
+        fc.constant('cards_move'),
+        fc.record({ cardId: key, boardId: board, zone: fc.constantFrom('Todo', 'Todo', 'Done') }),
+      ),
+    );
+    const wanted = fc.record({ label, boardId: board }, { requiredKeys: ['label'] });
+    const taken = new Set();
+    for (const [[tool, input], filter] of fc.sample(fc.tuple(change, wanted), { seed: 4, numRuns: 30 })) {
+      await here.call(tool, input).catch((error) => assert.is(error.code, 'service_validation_failed'));
+      const [first] = await titles(here, { ...filter, ready: true });
+      const { card } = await here.call('cards_claim', filter);
+      assert.is(card?.title, first);
+      if (card) await here.call('cards_release', { cardId: card.key });
+      taken.add(first);
+    }
+    assert.ok(taken.size > 3);
   });
 
   test('moving on ends a lease; only its user takes it over, and then the old holder is refused', async () => {

@@ -32,6 +32,28 @@ export function recordTests(test, server) {
     );
   });
 
+  test('a common word is paged and counted without the retired, however many of them rank first', async () => {
+    const { call } = ledger(server());
+    const rows = Array.from({ length: 240 }, (_, at) =>
+      at % 2 ? `R${at},It shall ${at % 20 === 1 ? 'wait' : 'log log'} k${at},retired` : `R${at},It shall log k${at},`,
+    );
+    await call('ledger_import', { text: ['id,statement,status', ...rows].join('\n') });
+    for (const [input, total] of [
+      [{ query: 'log' }, 120],
+      [{ query: 'log', offset: 118 }, 120],
+      [{ query: 'log', status: 'all' }, 228],
+      [{ query: 'k1 k2 k3 k4' }, 2],
+      [{ query: 'log wait' }, 120],
+    ]) {
+      const page = await call('ledger_list', { ...input, limit: 3 });
+      // They are all of one kind, and naming it has each match looked up.
+      assert.deepEqual(
+        [page, page.total],
+        [await call('ledger_list', { ...input, limit: 3, kind: 'requirement' }), total],
+      );
+    }
+  });
+
   test('an edit needs approval again, and the history says who, what and why', async () => {
     const { add, call, fail, update, keys } = ledger(server(), undefined, { actor: 'ann' });
     await add('one', { statement: 'The old words are here.' });

@@ -37,6 +37,47 @@ function fresh(workspace = tempFolder()) {
   };
 }
 
+test('a list by kind, tags and state agrees with the notes, whatever was done to them', async () => {
+  const [name, kind] = [fc.constantFrom('A', 'B', 'C', 'D', 'E', 'F'), fc.constantFrom('fact', 'rule')];
+  const tags = fc.subarray(['a', 'kind:fact', '5%"'], { minLength: 1 });
+  const tool = fc.constantFrom('update', 'update', 'append', 'archive', 'restore', 'merge', 'purge');
+  const steps = fc.sample(fc.record({ tool, noteId: name, other: name, kind, tags }), { seed: 3, numRuns: 30 });
+  const { key } = await server.call('keys_create', {
+    name: 'test',
+    userId: (await server.call('users_create', { email: 'lister@example.com', role: 'admin' })).user_id,
+  });
+  const { call } = server.connect({ token: key });
+  const filters = [
+    {},
+    { kind: 'Fact' },
+    { tags: ['#A'] },
+    { tags: ['kind:fact', '5%"'] },
+    { kind: 'rule', tags: ['a'] },
+  ];
+  for (const [at, { tool, noteId, other, kind, tags }] of steps.entries()) {
+    const scope = noteId < 'E' ? 'project' : 'user';
+    const { revision } = await call('vault_get', { noteId }).catch(() =>
+      call('vault_put', { title: noteId, body: '', scope, tags }),
+    );
+    const input = {
+      update: { noteId, kind, tags, expectedRevision: revision, title: at % 2 ? noteId : `${noteId}${at}` },
+      append: { noteId, text: 'More' },
+      merge: { from: noteId, into: other },
+    }[tool];
+    await call(`vault_${tool}`, input ?? { noteId }).catch((error) => assert.notEqual(error.code, 'internal'));
+    if (at % 10 < 9) continue;
+    // The past is listed from the revisions, with no help from an index.
+    const asOf = new Date(Date.now() + 60_000).toISOString();
+    for (const filter of filters) {
+      for (const state of ['active', 'archived', 'all']) {
+        const page = { ...filter, state, limit: at < 10 ? 1 : 2, offset: at > 20 ? 1 : 0 };
+        assert.deepEqual(await call('vault_list', page), await call('vault_list', { ...page, asOf }));
+      }
+    }
+  }
+  assert.ok((await call('vault_list', { tags: ['a'], state: 'all' })).total > 3);
+});
+
 test('a relation outlives an append, and a number sign may be part of a title', async () => {
   const { put, get, call } = fresh();
   await put('Fix for #12');
