@@ -1,5 +1,5 @@
 import { type ComponentChildren, createContext, type VNode } from 'preact';
-import { useContext, useId, useState } from 'preact/hooks';
+import { useContext, useId, useRef, useState } from 'preact/hooks';
 import { useDraft } from '../link/drafts.ts';
 import { messageOf } from '../link/http.ts';
 import { Button } from './button.tsx';
@@ -13,7 +13,7 @@ const Fields = createContext<{ values: Values; set: (name: string, value: string
 });
 
 export interface FormProps<Own extends Values> {
-  /** Each field's value until it is edited. A `revision` among them stays the one that the edit began from. */
+  /** Each field's value until it is edited. A numeric `revision` among them stays the one that the edit began from. */
   initial: Own;
   /** The name under which unsaved input is kept. Leave it out for a credential. */
   draft?: string;
@@ -26,6 +26,21 @@ export interface FormProps<Own extends Values> {
   children: ComponentChildren | ((values: Own) => ComponentChildren);
 }
 
+/** What has been typed since `sent` was. In a field that begins empty, that is only what follows the text sent. */
+function typedSince<Own extends Values>(
+  sent: Own,
+  edited: Partial<Own> | undefined,
+  initial: Own,
+): Partial<Own> | undefined {
+  const later = Object.entries(edited ?? {}).flatMap(([name, value]) => {
+    if (value === sent[name]) return [];
+    const before = String(sent[name]);
+    const follows = initial[name] === '' && typeof value === 'string' && value.startsWith(before);
+    return [[name, follows ? value.slice(before.length) : value] as const];
+  });
+  return later.length > 0 ? (Object.fromEntries(later) as Partial<Own>) : undefined;
+}
+
 /** A form of {@link Field}s. Ctrl+Enter submits it from any of them. */
 export function Form<Own extends Values>({
   initial,
@@ -35,16 +50,30 @@ export function Form<Own extends Values>({
   onCancel,
   children,
 }: FormProps<Own>): VNode {
-  const [edited, setEdited] = useDraft<Own>(draft);
+  const [edited, setEdited] = useDraft<Partial<Own>>(draft);
   const [state, setState] = useState<{ busy?: boolean; error?: string }>({});
-  const values = { ...initial, ...edited };
+  const values: Own = { ...initial, ...edited };
+  const latest = useRef(edited);
+  latest.current = edited;
+  const isRevised = typeof initial.revision === 'number';
+
+  // Only the edited fields are kept, so that saving never puts back an old value of another.
+  function keep(fields: Partial<Own> | undefined): void {
+    setEdited(fields && isRevised ? { ...fields, revision: values.revision } : fields);
+  }
+  function set(name: string, value: string | boolean): void {
+    const fields = Object.entries({ ...edited, [name]: value }).filter(
+      ([field, text]) => text !== initial[field] && !(isRevised && field === 'revision'),
+    );
+    keep(fields.length > 0 ? (Object.fromEntries(fields) as Partial<Own>) : undefined);
+  }
 
   async function send(sent: Own): Promise<void> {
     if (state.busy) return;
     setState({ busy: true });
     try {
       await onSubmit(sent);
-      setEdited(undefined);
+      keep(typedSince(values, latest.current, initial));
       setState({});
     } catch (error) {
       setState({ error: messageOf(error) });
@@ -59,10 +88,10 @@ export function Form<Own extends Values>({
         event.key === 'Enter' && (event.ctrlKey || event.metaKey) && event.currentTarget.requestSubmit()
       }
     >
-      <Fields.Provider value={{ values, set: (name, value) => setEdited({ ...values, [name]: value }) }}>
+      <Fields.Provider value={{ values, set }}>
         {typeof children === 'function' ? children(values) : children}
       </Fields.Provider>
-      {values.revision !== initial.revision && !state.busy && (
+      {isRevised && values.revision !== initial.revision && !state.busy && (
         <Notice
           tone="warn"
           action={<Button onClick={() => send({ ...values, revision: initial.revision })}>Save over it</Button>}

@@ -1,4 +1,5 @@
 import { useState } from 'preact/hooks';
+import { route } from './route.ts';
 import { currentProject, session } from './session.ts';
 
 const PREFIX = 'orrery.draft ';
@@ -13,7 +14,8 @@ function stored(key: string | undefined): unknown {
  * and setting that forgets it. Each user and project has its own; with no `name` it is only kept in memory.
  */
 export function useDraft<Value>(name: string | undefined): [Value | undefined, (value: Value | undefined) => void] {
-  const key = name && `${PREFIX}${session.value?.user.id} ${currentProject()?.project_id} ${name}`;
+  const key =
+    name && `${PREFIX}${session.value?.user.id} ${currentProject()?.project_id ?? route.value.project} ${name}`;
   const [held, hold] = useState(() => ({ key, value: stored(key) as Value | undefined }));
   const set = (value: Value | undefined): void => {
     hold({ key, value });

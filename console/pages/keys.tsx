@@ -45,6 +45,7 @@ function KeyForm(): VNode {
   return (
     <Issuing
       initial={initial}
+      draft="new key"
       submit="Make key"
       issue={issue}
       advice="Keep this key: it is shown only now. An agent takes it as ORRERY_API_KEY."

@@ -87,6 +87,13 @@ function Trial({
   );
 }
 
+/** It keeps its form while any plugin is reloaded, since nothing else holds what was typed there. */
+function ToolView({ name, surface }: { name: string; surface: string | undefined }): VNode {
+  const load = async (): Promise<Described[]> =>
+    ((await call('describe_tools', { names: [name] })) as { tools: Described[] }).tools;
+  return <Loaded live={useLive([surface], load, { keep: true })}>{([tool]) => tool && <Trial tool={tool} />}</Loaded>;
+}
+
 /** `tools/<name>?q=<task>`: every tool that the person may call, each with a form made from its schema. */
 export function Tools(): VNode {
   const {
@@ -95,10 +102,6 @@ export function Tools(): VNode {
   } = useRoute();
   const surface = useStore(session)?.surface;
   const tools = useLive([q, surface], () => toolsFor(q), { keep: true });
-  const described = useLive(
-    !!open && [open, surface],
-    async () => ((await call('describe_tools', { names: [open] })) as { tools: Described[] }).tools,
-  );
   const row = (tool: Listed | undefined): VNode | undefined =>
     tool && (
       <ListRow
@@ -127,7 +130,7 @@ export function Tools(): VNode {
     <Page title="Tools" fill filters={<SearchBox label="Find a tool for a task" />}>
       <Split list={list} back={open && href(['tools'], { q })}>
         {open ? (
-          <Loaded live={described}>{([tool]) => tool && <Trial key={open} tool={tool} />}</Loaded>
+          <ToolView key={open} name={open} surface={surface} />
         ) : (
           <Empty icon="tool" title="Choose a tool">
             These are the tools that your agents call. Running one here is a real call, made as you.

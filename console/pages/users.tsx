@@ -60,7 +60,9 @@ function Actions({ user: { user_id: userId, email, name, role, disabled } }: { u
         dialog={(close) => (
           <Form
             initial={{ email, name, role }}
+            draft={`user ${userId}`}
             submit="Save"
+            onCancel={close}
             onSubmit={(values) => call('users_update', { userId, ...values }).then(close)}
           >
             <UserFields />

@@ -61,7 +61,7 @@ function AnswerForm({ request }: { request: Request }): VNode {
   const questions = Object.entries(properties);
   const initial = questions.map(([name, { type, default: usual = type === 'boolean' ? false : '' }]) => [
     name,
-    Array.isArray(usual) ? usual.join('\n') : usual,
+    Array.isArray(usual) ? usual.join('\n') : typeof usual === 'number' ? String(usual) : usual,
   ]);
   const answer = (values: Record<string, string | number | boolean>): Promise<unknown> => {
     const given = questions.flatMap(([name, { type }]) => {
@@ -74,7 +74,12 @@ function AnswerForm({ request }: { request: Request }): VNode {
     return call('permissions_decide', { requestId, decision: 'allow', answer: Object.fromEntries(given) });
   };
   return (
-    <Form initial={Object.fromEntries(initial)} submit="Answer" onSubmit={answer}>
+    <Form
+      initial={Object.fromEntries(initial)}
+      draft={`answer ${request.request_id}`}
+      submit="Answer"
+      onSubmit={answer}
+    >
       {questions.map(([name, question]) => (
         <Field
           key={name}
