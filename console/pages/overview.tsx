@@ -45,14 +45,16 @@ async function linesOf(source: OverviewSource): Promise<OverviewItem[]> {
 }
 
 function Line({ item }: { item: OverviewItem }): VNode {
+  // What can be settled on the spot must be readable whole, at any width.
+  const fit = item.actions ? 'whole' : 'clip';
   return (
     <li>
       <span class={`tile ${item.tone ?? 'plain'}`}>
         <Icon name={item.icon} />
       </span>
       <a class="grow" href={item.href}>
-        <strong class="clip">{item.title}</strong>
-        {item.detail && <span class="clip muted">{item.detail}</span>}
+        <strong class={fit}>{item.title}</strong>
+        {item.detail && <span class={`${fit} muted`}>{item.detail}</span>}
       </a>
       {item.at && <Time at={item.at} />}
       {item.actions && <div class="row">{item.actions}</div>}
@@ -84,7 +86,7 @@ function Lines({ title, section, empty }: { title: string; section: OverviewSour
       }
     >
       {sources.map((source) => (
-        <Reader source={source} report={(lines) => setRead((old) => new Map(old).set(source, lines))} />
+        <Reader key={source} source={source} report={(lines) => setRead((old) => new Map(old).set(source, lines))} />
       ))}
       {items.length > 0 && (
         <ul class="box lines">

@@ -3,6 +3,7 @@ import { BranchesPage } from './branches/list.tsx';
 import { heldQueues, openRequests, runningSessions } from './sessions/overview.tsx';
 import { SESSION_EVENTS } from './sessions/states.tsx';
 import { SessionsPage } from './sessions/tree.tsx';
+import { stuckTriggers } from './triggers.tsx';
 import './swarm.css';
 
 export default definePanel({
@@ -20,6 +21,7 @@ export default definePanel({
   ],
   overview: [
     { section: 'needs', order: 10, needs: 'permissions_list', on: SESSION_EVENTS, load: openRequests },
+    { section: 'needs', order: 25, needs: 'triggers_list', on: ['triggers.*'], load: stuckTriggers },
     { section: 'needs', order: 30, needs: 'sessions_list', on: SESSION_EVENTS, load: heldQueues },
     { section: 'running', order: 10, needs: 'sessions_list', on: SESSION_EVENTS, load: runningSessions },
   ],
