@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useId, useLayoutEffect, useRef } from 'preact/hooks';
+import { Connection } from './connection.tsx';
 import { Icon } from './icon.tsx';
 
 export interface DialogProps {
@@ -31,6 +32,7 @@ export function Dialog({ title, onClose, kind = 'small', children }: DialogProps
       onMouseDown={({ target }) => target === dialog.current && onClose()}
     >
       <div class="dialog-frame">
+        <Connection />
         <div class="dialog-head">
           <h2 id={id}>{title}</h2>
           <button type="button" class="button quiet bare" aria-label="Close" onClick={onClose}>

@@ -68,20 +68,27 @@ export function Loading(): VNode {
   return <div class="loading" role="status" aria-label="Loading" />;
 }
 
+/** The shell's banner says that already. */
+const isAbsence = (error: Error): boolean => error instanceof ToolError && error.code === 'offline';
+
+/** Why a live result could not be read, for a part of a page that shows nothing while it loads. */
+export function Problem({ live: { error } }: { live: Live<unknown> }): VNode | null {
+  return error && !isAbsence(error) ? <Notice tone="bad">{error.message}</Notice> : null;
+}
+
 /** Shows a live result once it has come, and its error if it has one. */
 export function Loaded<Data>({
-  live: { data, error },
+  live,
   children,
 }: {
   live: Live<Data>;
   children: (data: Data) => ComponentChildren;
 }): VNode {
-  // The shell's banner says that already.
-  const problem = error instanceof ToolError && error.code === 'offline' ? undefined : error;
+  const { data, error } = live;
   return (
     <>
-      {problem && <Notice tone="bad">{problem.message}</Notice>}
-      {data !== undefined ? children(data) : !problem && <Loading />}
+      <Problem live={live} />
+      {data !== undefined ? children(data) : (!error || isAbsence(error)) && <Loading />}
     </>
   );
 }

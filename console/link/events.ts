@@ -39,7 +39,14 @@ export function stopEvents(): void {
   stream = undefined;
 }
 
-/** Opens the stream of events, unless it is open, and calls `broken` if it ends by itself. */
+export function isListening(): boolean {
+  return !!stream;
+}
+
+/**
+ * Opens the stream of events, unless it is open, and calls `broken` if it ends by itself. A key without the domain
+ * `projects` cannot learn its project's id, and is told the events of all.
+ */
 export async function startEvents(projectId: () => string | undefined, broken: () => void): Promise<void> {
   if (stream) return;
   const own = (stream = new AbortController());
@@ -47,7 +54,8 @@ export async function startEvents(projectId: () => string | undefined, broken: (
     const reader = body.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()).getReader();
     for (let next = await reader.read(); !next.done && !next.value.event; next = await reader.read()) {
       const event = JSON.parse(next.value.data) as ServerEvent;
-      if (event.project_id === projectId() || /^(projects|users|keys)\./.test(event.type)) latest.set(event);
+      const isHere = event.project_id === (projectId() ?? event.project_id);
+      if (isHere || /^(projects|users|keys)\./.test(event.type)) latest.set(event);
     }
   };
   const end = (): void => void (stream === own && stopEvents());

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { gaps, listen } from './events.ts';
-import { call, type Input, type Item, type Output, type ToolName } from './http.ts';
+import { call, type Input, type Item, type Output, ToolError, type ToolName } from './http.ts';
 import { can } from './session.ts';
 
 /** The pause between two reads of one thing grows while events keep coming. A person's own request skips it. */
@@ -8,7 +8,7 @@ const FIRST_PAUSE_MS = 60;
 const LONGEST_PAUSE_MS = 480;
 const PAGE = 50;
 
-/** Something read from the server. After a failure, `data` is still the last that was read. */
+/** Something read from the server. After a failure, `data` is still the last that was read, unless it is gone or forbidden. */
 export interface Live<Data> {
   data: Data | undefined;
   error: Error | undefined;
@@ -25,6 +25,9 @@ export interface LiveOptions {
   /** For a tool, the worktree to call it in, instead of the project's folder. */
   workspace?: string;
 }
+
+const isWithdrawn = (error: unknown): boolean =>
+  error instanceof ToolError && (error.code === 'not_found' || error.code === 'forbidden');
 
 /** Runs `load` now, when `key` changes, and after the events `on`. A `key` of `false` loads nothing. */
 export function useLive<Data>(
@@ -53,7 +56,7 @@ export function useLive<Data>(
         const asked = new Promise<void>((resolve) => (endPause = resolve));
         const outcome = await current.load(ending.signal).then(
           (data) => ({ data }),
-          (error: Error) => ({ error }),
+          (error: Error) => (isWithdrawn(error) ? { error, data: undefined } : { error }),
         );
         if (!ending.signal.aborted) setState((old) => ({ id, data: old.id === id ? old.data : undefined, ...outcome }));
         await Promise.race([asked, new Promise((resolve) => setTimeout(resolve, pause))]);

@@ -1,10 +1,22 @@
-import { listen, startEvents, stopEvents } from './events.ts';
-import { dropProof, type Item, keepProof, listAll, online, request, signedOut, type ToolName } from './http.ts';
+import { isListening, listen, startEvents, stopEvents } from './events.ts';
+import {
+  dropProof,
+  type Item,
+  keepProof,
+  listAll,
+  online,
+  request,
+  signedOut,
+  ToolError,
+  type ToolName,
+} from './http.ts';
 import { route } from './route.ts';
 import { Store, useStore } from './store.ts';
 
 /** Reloads and changes of rights are no events, so they are asked for this often. */
 const POLL_MS = 2000;
+/** A server that hangs, or a network that has dropped, refuses no connection. */
+const SILENCE_MS = 8000;
 
 export type Project = Item<'projects_list'>;
 
@@ -38,6 +50,9 @@ export const projects = new Store<Project[] | undefined>(undefined);
 /** The key that an invitation was exchanged for, until it has been shown. */
 export const firstKey = new Store<string | undefined>(undefined);
 
+/** Why a server that answers does not keep the page up to date. */
+export const trouble = new Store<string | undefined>(undefined);
+
 /** Whether the person may call all these tools. It is false for a tool whose plugin is not loaded. */
 export function can(...tools: ToolName[]): boolean {
   return tools.every((tool) => session.value?.tools.includes(tool));
@@ -60,15 +75,22 @@ async function readProjects(): Promise<void> {
 }
 
 async function refresh(): Promise<void> {
-  const next = (await (await request('/api/console')).json()) as Session;
+  const next = (await (await request('/api/console', undefined, AbortSignal.timeout(SILENCE_MS))).json()) as Session;
   if (next.build !== (session.value ?? next).build) location.reload();
   // After a sign-in as someone else, in any tab, the open stream is still the old user's.
   const replaced = JSON.stringify(next.user) !== JSON.stringify(session.value?.user);
-  if (replaced) stopEvents();
-  const stale = replaced || !online.value || !projects.value;
+  // After an absence it may be dead, and a new one makes every read that failed meanwhile run again.
+  if (replaced || !online.value) stopEvents();
+  const stale = !isListening() || !projects.value;
   if (JSON.stringify(next) !== JSON.stringify(session.value)) session.set(next);
   online.set(true);
   await Promise.all([startEvents(() => currentProject()?.project_id, poll), stale && readProjects()]);
+}
+
+function report(error: unknown): void {
+  if (error instanceof DOMException && error.name === 'TimeoutError') online.set(false);
+  else if (error instanceof ToolError && error.code !== 'offline' && error.code !== 'unauthenticated')
+    trouble.set(error.message);
 }
 
 let timer: number | undefined;
@@ -78,7 +100,7 @@ export function poll(): void {
   clearTimeout(timer);
   if (signedOut.value !== undefined || (document.hidden && session.value)) return stopEvents();
   void refresh()
-    .catch(() => {})
+    .then(() => trouble.set(undefined), report)
     .finally(() => {
       clearTimeout(timer);
       timer = setTimeout(poll, online.value ? POLL_MS : POLL_MS / 4);
@@ -101,6 +123,7 @@ export async function signOut(): Promise<void> {
 signedOut.follow(() => {
   session.set(undefined);
   projects.set(undefined);
+  trouble.set(undefined);
   poll();
 });
 listen(['projects.*'], () => void readProjects().catch(() => {}));

@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
 import { useErrorBoundary, useLayoutEffect, useState } from 'preact/hooks';
 import { Button, Copyable } from '../components/button.tsx';
+import { Connection } from '../components/connection.tsx';
 import { Dialog } from '../components/dialog.tsx';
-import { Icon } from '../components/icon.tsx';
 import { Page } from '../components/layout.tsx';
 import { Empty, Loading } from '../components/states.tsx';
 import { Toasts } from '../components/toasts.tsx';
 import type { PanelPage } from '../declaration.ts';
-import { messageOf, online, signedOut } from '../link/http.ts';
+import { messageOf, signedOut } from '../link/http.ts';
 import { href, useRoute, visit } from '../link/route.ts';
 import { can, currentProject, firstKey, type Project, projects, session } from '../link/session.ts';
 import { useStore } from '../link/store.ts';
@@ -115,7 +115,7 @@ function Shell(): VNode {
 
 /** The whole console. */
 export function App(): VNode {
-  const [reason, connected, route] = [useStore(signedOut), useStore(online), useRoute()];
+  const [reason, route] = [useStore(signedOut), useRoute()];
   const [current, all, loaded] = [useStore(session), useStore(projects), useStore(panels)];
   useLayoutEffect(
     () => void (all && !route.project && visit(href(['overview'], {}, usualProject(all)), true)),
@@ -123,11 +123,7 @@ export function App(): VNode {
   );
   return (
     <div class="app">
-      {!connected && reason === undefined && (
-        <div class="offline warn" role="alert">
-          <Icon name="offline" /> The server is away. What you typed is kept, and this page will reconnect by itself.
-        </div>
-      )}
+      <Connection />
       {reason !== undefined ? (
         <SignIn reason={reason} />
       ) : current && all && loaded && route.project ? (

@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 import { Dialog } from '../components/dialog.tsx';
 import { Icon, type IconName } from '../components/icon.tsx';
+import { messageOf } from '../link/http.ts';
 import { useLive } from '../link/live.ts';
 import { href, route, visit } from '../link/route.ts';
 import { projects, session } from '../link/session.ts';
@@ -20,7 +21,11 @@ interface Command {
 
 async function records(query: string): Promise<Command[]> {
   const found = await Promise.allSettled(contributions((panel) => panel.search).map((source) => source.find(query)));
-  return found.flatMap((outcome) => (outcome.status === 'fulfilled' ? outcome.value : []));
+  const hits: Command[] = found.flatMap((outcome) => (outcome.status === 'fulfilled' ? outcome.value : []));
+  const failed = found.find((outcome) => outcome.status === 'rejected');
+  return failed
+    ? [...hits, { icon: 'alert', title: `Not everything was searched. ${messageOf(failed.reason)}` }]
+    : hits;
 }
 
 /** Finds pages, projects, tools and the panels' records as one types. */

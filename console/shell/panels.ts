@@ -20,14 +20,13 @@ async function load(files: PanelFiles): Promise<LoadedPanel> {
   const { script, style } = files;
   const before = panels.value?.find(({ plugin }) => plugin === files.plugin);
   if (!script || (script === before?.script && before.panel)) return { ...before, error: undefined, ...files };
+  const sheet = style ? addSheet(style) : undefined;
   try {
-    const [module, sheet] = await Promise.all([
-      import(script) as Promise<{ default?: Panel }>,
-      style ? addSheet(style) : undefined,
-    ]);
+    const module = (await import(script)) as { default?: Panel };
     if (!module.default) throw new Error('panel/index.tsx must export definePanel({ … }) as its default.');
-    return { ...files, panel: module.default, sheet };
+    return { ...files, panel: module.default, sheet: await sheet };
   } catch (error) {
+    (await sheet)?.remove();
     return { ...before, plugin: files.plugin, error: messageOf(error) };
   }
 }

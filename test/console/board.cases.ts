@@ -3,7 +3,8 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { AGENT_NAME, makeRepository, setStage } from '../../client/demo/stage.ts';
 import { eventually, tempFolder } from '../harness/index.ts';
-import { MARKUP } from './browser.ts';
+import { teammate } from '../plugins/swarm/sessions/swarm.ts';
+import { MARKUP, openConsole } from './browser.ts';
 import { project, server, test } from './stage.ts';
 
 test('a card is added, edited, commented on and dragged, and markup in it stays text', async () => {
@@ -58,12 +59,12 @@ test('a card is added, edited, commented on and dragged, and markup in it stays 
   await tab.close();
 });
 
-test("an edit that someone else's overtook is kept, and saved over theirs only on request", async () => {
+test("an edit that someone else's overtook is kept, and saved over only the same field of theirs, on request", async () => {
   const { tab, call } = await project();
   await call('cards_create', { title: 'First', description: 'x'.repeat(9000) });
   await tab.go('board/CARD-1?edit=1');
   await tab.fill('Title', 'Mine');
-  await call('cards_update', { cardId: 'CARD-1', title: 'Theirs' });
+  await call('cards_update', { cardId: 'CARD-1', title: 'Theirs', assignee: 'ann' });
   await tab.see('Someone has changed this');
   await tab.page.reload();
   await tab.press('Save');
@@ -71,7 +72,70 @@ test("an edit that someone else's overtook is kept, and saved over theirs only o
   assert.equal((await call('cards_get', { cardId: 'CARD-1' })).title, 'Theirs');
   await tab.press('Save over it');
   await tab.page.getByRole('heading', { name: 'Mine' }).waitFor();
-  assert.equal((await call('cards_get', { cardId: 'CARD-1', descriptionLimit: 10_000 })).description.length, 9000);
+  const { description, assignee } = await call('cards_get', { cardId: 'CARD-1', descriptionLimit: 10_000 });
+  assert.deepEqual([description.length, assignee], [9000, 'ann']);
+
+  const long = `${'word '.repeat(1000)}The end.`;
+  await tab.fill('Add a comment', long);
+  const typeOn = () => tab.fill('Add a comment', `${long}One more`);
+  await tab.page.route('**/cards_comment', (route) => typeOn().then(() => route.continue()), { times: 1 });
+  await tab.press('Comment');
+  await tab.page.locator('.card-comment', { hasText: 'word The end.' }).waitFor();
+  await eventually(async () => (await tab.page.getByLabel('Add a comment').inputValue()) === 'One more');
+  await tab.close();
+});
+
+test('a key of few domains gets a live board, which says what could not be read or saved', async () => {
+  const { key } = await server.call('keys_create', { name: 'few', domains: ['boards', 'zones', 'cards'] });
+  const workspace = tempFolder();
+  await server.connect({ workspace }).call('boards_list');
+  const { tab, call } = await project({ token: key }, workspace);
+  await tab.go('board');
+  await tab.see('No cards yet');
+  await call('cards_create', { title: 'Fresh', criteria: ['Works'] });
+  await tab.see('Fresh');
+
+  const refuse = (path: string | RegExp, error: string, times?: number) =>
+    tab.page.route(path, (route) => route.fulfill({ status: 500, json: { code: 'internal', error } }), { times });
+  await refuse(/cards_(history|check)/, 'The disk is full.');
+  await tab.go('board/CARD-1');
+  await tab.page.getByRole('dialog').getByText('The disk is full.').waitFor();
+  await tab.page.getByRole('checkbox').click();
+  await tab.page.locator('.toast').waitFor();
+  assert.equal(await tab.page.getByRole('checkbox').isChecked(), false);
+  await tab.press('Close');
+
+  await refuse('**/cards_list', 'No index.', 1);
+  await tab.page.keyboard.press('Control+k');
+  await tab.page.keyboard.insertText('fresh');
+  await tab.see('Not everything was searched. No index.');
+  await tab.page.keyboard.press('Escape');
+
+  // One read meets a server that is away, while the stream of events stays open. Then the stream is refused, once.
+  await tab.page.route('**/cards_get', (route) => route.abort(), { times: 1 });
+  await refuse(/api\/events/, 'Too many streams.', 1);
+  await tab.go('board/CARD-1');
+  await tab.page.getByRole('dialog').getByText('This page is not up to date. Too many streams.').waitFor();
+  await tab.page.getByRole('heading', { name: 'Fresh' }).waitFor();
+  await tab.gone('not up to date');
+  await tab.close();
+});
+
+test('a trigger that waits or has failed is on the Overview, readable on a phone, and is settled there', async () => {
+  const { tab, call, workspace } = await project({ viewport: { width: 360, height: 700 } });
+  await call('zones_create', { name: 'Plan', trigger: { recipe: 'absent' } });
+  await server.connect({ workspace, access: 'write' }).call('cards_create', { title: 'A', zone: 'Plan' });
+  await tab.see('The trigger of Plan for CARD-1 waits for approval');
+  const cut = await tab.page
+    .locator('.lines a > *')
+    .evaluateAll((all) => all.map((e) => e.scrollWidth > e.clientWidth));
+  assert.deepEqual(cut, [false, false]);
+  await tab.press('Approve');
+  await tab.press('Confirm');
+  await tab.see('The trigger of Plan for CARD-1 failed');
+  await tab.press('Dismiss');
+  await tab.gone('The trigger of Plan');
+  assert.equal((await call('triggers_list')).items[0].status, 'dismissed');
   await tab.close();
 });
 
@@ -113,6 +177,11 @@ test('the swarm is started from the board, and its work is reviewed and merged t
   await tab.see('check passed');
   await tab.page.locator('.added', { hasText: 'export const total' }).waitFor();
   await tab.check('board-review');
+  const member = await openConsole(server, { workspace, token: (await teammate(server, workspace)).key });
+  await member.go('board/CARD-1');
+  await member.page.locator('.added', { hasText: 'export const total' }).waitFor();
+  assert.ok(!(await member.buttons()).includes('Merge'));
+  await member.close();
   await tab.press('Merge');
   await tab.press('Confirm');
   await tab.see('Merged CARD-1 into main');

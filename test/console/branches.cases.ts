@@ -3,6 +3,7 @@ import { appendFileSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { gitRepo, writeTree } from '../harness/index.ts';
 import { commit } from '../plugins/swarm/branches/project.ts';
+import { teammate } from '../plugins/swarm/sessions/swarm.ts';
 import { MARKUP, openConsole } from './browser.ts';
 import { project, server, test } from './stage.ts';
 
@@ -44,6 +45,15 @@ test('a branch is made, its diff and overlaps are read, its environment runs, an
   await viewer.see(/^running$/);
   assert.deepEqual(await viewer.buttons(), []);
   await viewer.close();
+
+  const member = await openConsole(server, { workspace, token: (await teammate(server, workspace)).key });
+  await member.go('branches/discount');
+  await member.see('tax = 7');
+  await call('branches_share', { branchId: 'discount', level: 'none' });
+  await call('branches_share', { branchId: 'tax', level: 'view' });
+  await member.see('No branch has that id');
+  await member.gone('tax = 7');
+  await member.close();
 
   await tab.press('Stop');
   await tab.see(/^stopped$/);

@@ -57,6 +57,8 @@ return agent.cancelled;`,
 
   await tab.press('Deny');
   await tab.fill('Port', '8080');
+  await tab.go('overview');
+  await tab.page.getByRole('link', { name: /^Where/ }).click();
   await tab.press('Answer');
   await tab.see('Got allow_once reject_once {"port":8080,"tls":false}');
   await tab.press('Stop');

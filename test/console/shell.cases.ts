@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { eventually, writeTree } from '../harness/index.ts';
+import { basename } from 'node:path';
+import { eventually, tempFolder, writeTree } from '../harness/index.ts';
 import { MARKUP, openConsole } from './browser.ts';
 import { project, server, test } from './stage.ts';
 
@@ -57,6 +58,7 @@ test('an invited viewer signs in, sees no control but their own, and is out once
   await guest.page.getByLabel('Project').selectOption(workspace.split('/').at(-1)!);
   for (const [place, shown] of [
     ['vault/Rules', 'Be kind.'],
+    ['vault?new=1', 'Choose a note'],
     ['findings', 'No complete scan'],
     ['admin/users', 'vera@'],
     ['admin/keys', 'invitation'],
@@ -96,8 +98,13 @@ test("the manual's panel works in a stranger's plugin, is swapped when saved, an
       async add({ text }) { this.texts.push(text); await this.events.publish('pins.added', {}); return {}; }
     }`;
   const { tab } = await project();
+  await tab.go('tools/vault_restore');
+  await tab.fill('revision', '3');
   writeTree(server.home, { 'plugins/pins/panel/index.tsx': panel, 'plugins/pins/index.ts': plugin });
-  await tab.page.getByRole('link', { name: 'Pins' }).click();
+  await tab.page.getByRole('link', { name: 'Pins', exact: true }).waitFor();
+  assert.equal(await tab.page.getByLabel('revision', { exact: true }).inputValue(), '3');
+  assert.ok(!(await tab.buttons()).includes('Save over it'));
+  await tab.page.getByRole('link', { name: 'Pins', exact: true }).click();
   await tab.fill('Notice', 'Ship on Friday');
   await tab.press('Pin');
   await tab.page.locator('p', { hasText: 'Ship on Friday' }).waitFor();
@@ -184,5 +191,24 @@ test('says so while the server is away, keeps what was typed, and goes on after 
   await tab.press('Sign out');
   await tab.see('Sign in to Orrery');
   assert.deepEqual(await tab.page.context().cookies(), []);
+  await tab.close();
+});
+
+test('says so when the server falls silent, and learns of a project made while the tab was hidden', async () => {
+  const { tab } = await project();
+  const show = (shown: boolean) =>
+    tab.page.evaluate(`Object.defineProperty(document, 'hidden', { value: ${!shown}, configurable: true });
+      document.dispatchEvent(new Event('visibilitychange'))`);
+  await show(false);
+  const folder = tempFolder();
+  await server.connect({ workspace: folder }).call('cards_create', { title: 'Elsewhere' });
+  await show(true);
+  await tab.page.locator('option', { hasText: basename(folder) }).waitFor({ state: 'attached' });
+
+  await tab.page.clock.install();
+  await tab.page.route('**/api/console', () => {});
+  await Promise.all([tab.page.waitForRequest('**/api/console'), show(true)]);
+  await tab.page.clock.fastForward(10_000);
+  await tab.see('The server is away');
   await tab.close();
 });

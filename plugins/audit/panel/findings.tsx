@@ -88,7 +88,7 @@ export function FindingsPage(): VNode {
   const { status, severity, path } = useRoute().query;
   const filter = { status, severity, paths: path ? [path] : undefined } as Input<'audit_findings'>;
   const findings = useQuery('audit_findings', { ...filter, ...usePaging() }, { keep: true });
-  const scannable = !!currentProject()?.path;
+  const scannable = currentProject()?.path !== null;
   const rules = useLive(!!findings.data?.total, () => listAll('audit_rules')).data;
   const ruleOf = ({ rule }: Finding) => rules?.find(({ id }) => id === rule);
   const filters = (

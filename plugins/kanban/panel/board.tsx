@@ -10,6 +10,7 @@ import {
   navigate,
   type Output,
   Page,
+  Problem,
   SearchBox,
   setQuery,
   useDragScroll,
@@ -69,14 +70,16 @@ function NewBoard(): VNode {
 /** `board/<card key>?board=<id>&q=<words>` */
 export function BoardPage(): VNode {
   const { path, query } = useRoute();
-  const boards = useQuery('boards_list', { limit: 200 }).data?.items ?? [];
+  const listed = useQuery('boards_list', { limit: 200 });
+  const boards = listed.data?.items ?? [];
   const live = useQuery(
     'boards_get',
-    { boardId: query.board, includeEntities: true, entityType: 'branch', entitiesLimit: 200 },
+    { boardId: query.board, includeEntities: true, entityType: 'branch' },
     { on: CHANGES },
   );
   const board = live.data;
-  const swarm = useSwarm(board?.board_id).data;
+  const newest = useSwarm(board?.board_id);
+  const swarm = newest.data;
   const filters = (
     <>
       <SearchBox label="Search cards" />
@@ -94,12 +97,16 @@ export function BoardPage(): VNode {
       actions={
         board && (
           <>
-            {currentProject()?.path && board.cards > 0 && <StartSwarm boardId={board.board_id} swarm={swarm} />}
+            {currentProject()?.path !== null && board.cards > 0 && (
+              <StartSwarm boardId={board.board_id} swarm={swarm} />
+            )}
             <NewCard board={board} />
           </>
         )
       }
     >
+      {board && <Problem live={listed} />}
+      <Problem live={newest} />
       {swarm && <SwarmBar swarm={swarm} />}
       <Loaded live={live}>
         {(shown) =>

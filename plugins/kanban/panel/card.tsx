@@ -10,9 +10,11 @@ import {
   Field,
   Form,
   href,
+  type Item,
   listAll,
   Loaded,
   Markdown,
+  Problem,
   Section,
   setQuery,
   Time,
@@ -27,6 +29,8 @@ import { Review } from './review.tsx';
 
 /** A text field holds at most 1 MiB, and an edit must begin from all of it. */
 const WHOLE = 1_048_576;
+/** How the history ends an entry of which it lists only the start. */
+const CUT = /cards_history with entryId \d+\)$/;
 
 function Links({
   card,
@@ -61,20 +65,29 @@ function Links({
   );
 }
 
+function Entry({ cardId, entry }: { cardId: string; entry: Item<'cards_history'> }): VNode {
+  const whole = useQuery('cards_history', CUT.test(entry.text) && { cardId, entryId: entry.entry_id }, { on: [] });
+  const { actor, action, text, at } = whole.data?.items[0] ?? entry;
+  return (
+    <div class={action === 'commented' ? 'card-comment' : 'card-event'}>
+      <div class="row">
+        <span class="grow">
+          <strong>{actor}</strong> {action === 'commented' ? '' : `${action.replaceAll('_', ' ')} ${text}`}
+        </span>
+        <Time at={at} />
+      </div>
+      {action === 'commented' && <Markdown text={text} />}
+    </div>
+  );
+}
+
 function Activity({ card: { card_id: cardId } }: { card: Card }): VNode {
   const entries = useLive(cardId, () => listAll('cards_history', { cardId }), { on: ['cards.*'] });
   return (
     <Section title="Activity">
-      {entries.data?.map(({ entry_id, actor, action, text, at }) => (
-        <div key={entry_id} class={action === 'commented' ? 'card-comment' : 'card-event'}>
-          <div class="row">
-            <span class="grow">
-              <strong>{actor}</strong> {action === 'commented' ? '' : `${action.replaceAll('_', ' ')} ${text}`}
-            </span>
-            <Time at={at} />
-          </div>
-          {action === 'commented' && <Markdown text={text} />}
-        </div>
+      <Problem live={entries} />
+      {entries.data?.map((entry) => (
+        <Entry key={entry.entry_id} cardId={cardId} entry={entry} />
       ))}
       {can('cards_comment') && (
         <Form
@@ -119,6 +132,7 @@ function Actions({ card }: { card: Card }): VNode {
         dialog={(close) => (
           <Form
             initial={{ targetId: '' }}
+            draft={`blocker ${cardId}`}
             submit="Add"
             onSubmit={({ targetId }) => call('cards_link', { cardId, type: 'blocked_by', targetId }).then(close)}
           >
@@ -195,9 +209,11 @@ function Details({ card }: { card: Card }): VNode {
                 <input
                   type="checkbox"
                   checked={done}
-                  onChange={() =>
-                    void attempt(() => call('cards_check', { cardId, criterion: `${index + 1}`, done: !done }))
-                  }
+                  onClick={(event) => {
+                    // The box shows what the server holds, so a tick that it refuses never appears.
+                    event.preventDefault();
+                    void attempt(() => call('cards_check', { cardId, criterion: `${index + 1}`, done: !done }));
+                  }}
                 />
                 {text}
               </label>

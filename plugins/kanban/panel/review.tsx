@@ -11,6 +11,7 @@ import {
   Notice,
   type Output,
   Pre,
+  Problem,
   Section,
   toast,
   useLive,
@@ -56,6 +57,7 @@ async function merge(card: Card, branchId: string, into: string): Promise<Output
 
 function Changes({ card, work, into }: { card: Card; work: Work; into: string }): VNode {
   const diff = useQuery('branches_diff', { branchId: work.branch, patchBytes: PATCH_BYTES });
+  const manages = useQuery('branches_get', { branchId: work.branch }).data?.my_level === 'manage';
   const [tried, setTried] = useState<Output<'branches_merge'>>();
   const doubt = work.status === 'review' ? '' : 'It has not passed its gates. ';
   return (
@@ -64,6 +66,7 @@ function Changes({ card, work, into }: { card: Card; work: Work; into: string })
         <Section
           title={`${counted(file_count, 'file')} changed`}
           actions={
+            manages &&
             file_count > 0 && (
               <Button
                 kind="primary"
@@ -96,16 +99,18 @@ function Changes({ card, work, into }: { card: Card; work: Work; into: string })
 }
 
 /** What a swarm did with a card: its gates, and while it waits for a person its diff, which can be merged here. */
-export function Review({ card }: { card: Card }): VNode | null {
+export function Review({ card }: { card: Card }): VNode {
   const load = async (): Promise<Swarm | null> =>
     (await call('swarm_list', { limit: 1 })).total ? call('swarm_status', { cardId: card.card_id }) : null;
-  const swarm = useLive(can('swarm_list') && card.card_id, load, { on: ['swarm.*'] }).data;
+  const live = useLive(can('swarm_list') && card.card_id, load, { on: ['swarm.*'] });
+  const swarm = live.data;
   const work = swarm?.cards.items.at(-1);
-  if (!swarm || !work) return null;
+  if (!swarm || !work) return <Problem live={live} />;
   const waiting = (work.status === 'review' || work.status === 'needs_person') && card.category !== 'done';
   return (
     <>
       <Section title="The swarm's work">
+        <Problem live={live} />
         {work.reason && <Notice tone="warn">{work.reason}</Notice>}
         <Facts
           facts={{

@@ -1,4 +1,16 @@
-import { attempt, Badge, PagedList, useDrop, usePaged, useQuery, useRef, useRoute, type VNode } from 'orrery/panel';
+import {
+  attempt,
+  Badge,
+  counted,
+  PagedList,
+  Problem,
+  useDrop,
+  usePaged,
+  useQuery,
+  useRef,
+  useRoute,
+  type VNode,
+} from 'orrery/panel';
 import type { Board } from './board.tsx';
 import { move, type Thing } from './moves.tsx';
 import { CardTile, Chip, type Entity } from './tiles.tsx';
@@ -14,6 +26,7 @@ function Chips({ board, entities }: { board: Board; entities: Entity[] }): VNode
       {entities.slice(0, MOST_CHIPS).map((entity) => (
         <Chip key={entity.id} entity={entity} board={board} />
       ))}
+      {entities.length > MOST_CHIPS && <p class="board-none">and {counted(entities.length - MOST_CHIPS, 'other')}</p>}
     </div>
   );
 }
@@ -27,13 +40,14 @@ export function Unzoned({ board }: { board: Board }): VNode | null {
     { on: ['cards.*', 'zones.*'] },
   );
   const entities = [...(cards.data?.entities ?? []), ...(board.entities ?? [])].filter(({ zone_id }) => !zone_id);
-  if (entities.length === 0) return null;
+  if (entities.length === 0 && !cards.error) return null;
   return (
     <section class="board-zone board-aside" aria-label="In no zone">
       <div class="board-zone-head">
         <h2>In no zone</h2>
         <span class="count">{entities.length}</span>
       </div>
+      <Problem live={cards} />
       <Chips board={board} entities={entities} />
     </section>
   );

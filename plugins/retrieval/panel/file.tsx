@@ -2,15 +2,21 @@ import { Button, Icon, Loaded, useLayoutEffect, useQuery, useRef, useState, type
 
 const LINES = 300;
 const ABOVE = 60;
+/** Saving a file is no event. */
+const FILE = { everyMs: 10_000 };
 
 /** A stretch of a file around a line, which is marked. */
 export function FileView({ path, line }: { path: string; line: number }): VNode {
   const [from, setFrom] = useState<{ line: number; column?: number }>({ line: Math.max(1, line - ABOVE) });
-  const read = useQuery('retrieval_read', {
-    path,
-    lines: `${from.line}-${from.line + LINES - 1}`,
-    column: from.column,
-  });
+  const read = useQuery(
+    'retrieval_read',
+    {
+      path,
+      lines: `${from.line}-${from.line + LINES - 1}`,
+      column: from.column,
+    },
+    FILE,
+  );
   const marked = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => void marked.current?.scrollIntoView({ block: 'center' }), [!read.data]);
   return (

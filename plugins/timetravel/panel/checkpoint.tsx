@@ -4,10 +4,14 @@ import { changesOf, type Checkpoint, nameOf, type Place, placeOf, type Workspace
 import { Patches } from './patches.tsx';
 import { RestorePreview } from './restore.tsx';
 
+/** Saving a file is no event, so a comparison with the present is also read this often. */
+const FILES = { on: ['timetravel.restored', 'tasks.finished'], everyMs: 15_000 };
+
 function Difference({ from, to, workspace }: { from: string; to?: string; workspace: Workspace }): VNode {
-  const on = to ? [] : ['timetravel.restored', 'tasks.finished'];
   return (
-    <Loaded live={useQuery('timetravel_diff', { from, to, ...usePaging() }, { workspace, on })}>
+    <Loaded
+      live={useQuery('timetravel_diff', { from, to, ...usePaging() }, { workspace, ...(to ? { on: [] } : FILES) })}
+    >
       {(page) =>
         page.total ? (
           <>

@@ -12,7 +12,19 @@ import {
   ListRow,
   Loaded,
 } from 'orrery/panel';
-import { navigate, Page, PagedList, Split, Time, toast, useLive, usePaged, useRoute, type VNode } from 'orrery/panel';
+import {
+  navigate,
+  Page,
+  PagedList,
+  Problem,
+  Split,
+  Time,
+  toast,
+  useLive,
+  usePaged,
+  useRoute,
+  type VNode,
+} from 'orrery/panel';
 import { CheckpointView } from './checkpoint.tsx';
 import { changesOf, type Checkpoint, nameOf, type Workspace } from './checkpoints.ts';
 
@@ -116,6 +128,7 @@ export function TimelinePage(): VNode {
         )
       }
     >
+      {isKnown && <Problem live={branches} />}
       {isKnown ? (
         <Timeline key={workspace} workspace={workspace} />
       ) : (

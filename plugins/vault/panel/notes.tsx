@@ -1,6 +1,7 @@
 import {
   Badge,
   Button,
+  can,
   Empty,
   Filter,
   href,
@@ -52,8 +53,9 @@ export function VaultPage(): VNode {
     q ? { query: q } : { state, stale: show === 'stale' || undefined },
     { keep: true, everyMs: FILES_MS },
   );
+  const writing = can('vault_put') && query.new;
   const kept = { q: query.q, show };
-  const bare = notes.data?.total === 0 && !q && !show && !reference && !query.new;
+  const bare = notes.data?.total === 0 && !q && !show && !reference && !writing;
   const none = q ? (
     <Empty icon="search" title="No note matches">
       Try other words.
@@ -88,14 +90,14 @@ export function VaultPage(): VNode {
         </Empty>
       ) : (
         <Split
-          back={(reference ?? query.new) && href(['vault'], kept)}
+          back={(reference ?? writing) && href(['vault'], kept)}
           list={
             <PagedList label="Notes" paged={notes} estimate={59} row={(note) => <NoteRow note={note} />} empty={none} />
           }
         >
           {reference ? (
             <NoteView key={reference} reference={reference} />
-          ) : query.new ? (
+          ) : writing ? (
             <NoteForm title={query.title} onDone={(id) => navigate(id ? ['vault', id] : ['vault'], kept)} />
           ) : (
             <Empty icon="note" title="Choose a note">

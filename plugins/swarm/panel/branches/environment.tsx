@@ -50,7 +50,7 @@ function Log({ branchId, running }: { branchId: string; running: boolean }): VNo
 }
 
 async function isDefined(): Promise<boolean> {
-  if (!can('repos_list')) return true;
+  if (!can('repos_list', 'projects_list')) return true;
   const repo = (await listAll('repos_list')).find(({ repo_id }) => repo_id === currentProject()?.project_id);
   return !!repo?.defines.some((key) => key.startsWith('environment'));
 }
