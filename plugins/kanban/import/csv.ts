@@ -1,5 +1,6 @@
 import { paced, type SheetRow, type Sheets } from 'orrery/plugin';
-import { criteriaIn, type Item, type Reading, time } from './item.ts';
+import { Dates } from './dates.ts';
+import { criteriaIn, type Item, type Reading } from './item.ts';
 
 /** The headings of spreadsheets, Jira and Trello. */
 const COLUMNS = {
@@ -42,7 +43,9 @@ export async function readCsv(text: string, reading: Reading, sheets: Sheets, fi
   if (ignored.length)
     reading.warnings.push({ reason: `These columns were not read: ${ignored.slice(0, 30).join(', ')}.` });
   const [names, repeats] = [new Map<string, string | null>(), new Map<string, number>()];
-  const keys = new Set<string>();
+  const [keys, dates] = [new Set<string>(), new Dates()];
+  let undated: Row | undefined;
+  await paced(rows, ({ cells }) => dates.see(cells.updated_at));
   await paced(rows, (row) => {
     const { line, cells, repeated, problem } = row;
     if (problem) return reading.skipped.push({ line, reason: problem });
@@ -62,16 +65,22 @@ export async function readCsv(text: string, reading: Reading, sheets: Sheets, fi
       url: cells.url,
       criteria: criteriaIn(cells.criteria),
       archived: /^(true|yes|1|x)$/i.test(cells.archived),
-      updatedAt: cells.updated_at ? time.parse(cells.updated_at) : undefined,
+      updatedAt: cells.updated_at ? dates.read(cells.updated_at) : undefined,
       parent: cells.parent,
       blockedBy: repeated.blocked_by,
       related: repeated.related,
     };
+    if (cells.updated_at && item.updatedAt === undefined) undated ??= row;
     for (const name of new Set([cells.card_id, cells.title].map((each) => each.toLowerCase())))
       names.set(name, names.has(name) ? null : item.id);
     keys.add(cells.key.toLowerCase());
     reading.items.push(item);
   });
+  if (undated) {
+    const cause = `The date "${undated.cells.updated_at.slice(0, 100)}" is unknown or ambiguous`;
+    const reason = `${cause}. Rows with such a date have none, so an older copy of one can replace a newer. Write dates as 2024-03-14.`;
+    reading.warnings.push({ line: undated.line, reason });
+  }
   const idOf = (name: string): string => {
     const bare = name.replace(/^#(?=\d+$)/, '');
     return keys.has(bare.toLowerCase()) ? bare : (names.get(name.toLowerCase()) ?? name);

@@ -223,6 +223,31 @@ export function transferCases(test: ReturnType<typeof suite>, server: () => Test
     }
   });
 
+  test('dates are read as Jira and spreadsheets spell them, so an older sheet replaces nothing', async () => {
+    const read = async (dates: string[]) => {
+      const here = project(server());
+      const text = ['Title;Updated', ...dates.map((date, at) => `t${at};${date}`)].join('\n');
+      const { warnings } = await here.call('cards_import', { text });
+      const sheet = (await here.call('cards_export', { format: 'csv' })).text;
+      return { here, lines: warnings.map(({ line }) => line), times: sheet.match(/(?<=,)2024-.{11}/g) ?? [] };
+    };
+    const spellings = ['04/Mar/24 2:05 PM', '4 March 2024 14:05:09', 'Mar 4, 2024, 2:05\u202fpm', '2024/3/4 14:05'];
+    for (const dates of [
+      [...spellings, '04.03.2024 14:05', '4/3/2024 14:05', '13/3/24 12:05 AM'],
+      ['3/4/2024 14:05', '3/13/2024 0:05'],
+    ]) {
+      const { lines, times } = await read(dates);
+      assert.equal([lines, times], [[], [...dates.slice(1).fill('2024-03-04T14:05'), '2024-03-13T00:05']]);
+    }
+    for (const dates of [['4/3/2024'], ['13/3/2024', '3/13/2024'], ['31/Feb/24'], ['45365.4']]) {
+      const { lines, times } = await read(dates);
+      assert.equal([lines, times], [[2], []]);
+    }
+    const { here } = await read(['14/Mar/24 2:05 PM']);
+    const { skipped } = await here.call('cards_import', { text: 'Title;Notes;Updated\nt0;old;14/Mar/24 9:00 AM' });
+    assert.match(skipped[0].reason, 'came from a newer file');
+  });
+
   test('JSONL imports back whole, and no cell of a CSV is a formula', async () => {
     const here = project(server());
     await here.call('boards_create', { name: 'Ops', description: 'Running it' });
