@@ -5559,6 +5559,10 @@ export interface Tools {
       into: string;
       merge: boolean;
       started_by: string;
+      /**
+       * That user, or an admin, may stop and resume it
+       */
+      started_by_id: string;
       started_at: string;
       ended_at: string | null;
       counts: {
@@ -5635,6 +5639,10 @@ export interface Tools {
       into: string;
       merge: boolean;
       started_by: string;
+      /**
+       * That user, or an admin, may stop and resume it
+       */
+      started_by_id: string;
       started_at: string;
       ended_at: string | null;
       counts: {
@@ -5746,6 +5754,10 @@ export interface Tools {
       into: string;
       merge: boolean;
       started_by: string;
+      /**
+       * That user, or an admin, may stop and resume it
+       */
+      started_by_id: string;
       started_at: string;
       ended_at: string | null;
       counts: {

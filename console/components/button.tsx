@@ -84,17 +84,19 @@ export function DialogButton({ title, size, dialog, ...look }: DialogButtonProps
   );
 }
 
-/** A command or a credential, with a button that copies it. */
+/** A command or a credential, with a button that copies it. Browsers lend the clipboard only to HTTPS and localhost. */
 export function Copyable({ text }: { text: string }): VNode {
   return (
     <div class="copyable">
       <code>{text}</code>
-      <Button
-        kind="quiet"
-        icon="copy"
-        label="Copy"
-        onClick={() => navigator.clipboard.writeText(text).then(() => toast('Copied.'))}
-      />
+      {isSecureContext && (
+        <Button
+          kind="quiet"
+          icon="copy"
+          label="Copy"
+          onClick={() => navigator.clipboard.writeText(text).then(() => toast('Copied.'))}
+        />
+      )}
     </div>
   );
 }

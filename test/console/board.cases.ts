@@ -181,11 +181,26 @@ test('the swarm is started from the board, and its work is reviewed and merged t
   await member.go('board/CARD-1');
   await member.page.locator('.added', { hasText: 'export const total' }).waitFor();
   assert.ok(!(await member.buttons()).includes('Merge'));
-  await member.close();
   await tab.press('Merge');
   await tab.press('Confirm');
   await tab.see('Merged CARD-1 into main');
   assert.equal(execFileSync('git', ['log', '-1', '--format=%s'], { cwd: workspace }).toString(), 'Add up the cart\n');
   assert.equal((await call('cards_get', { cardId: 'CARD-2' })).ready, true);
+
+  const idler = {
+    name: 'idler',
+    kind: 'command',
+    command: process.execPath,
+    args: ['-e', 'setTimeout(() => {}, 6e4)'],
+  };
+  await call('agents_put', idler);
+  await call('swarm_start', { agent: 'idler', maxCards: 1 });
+  await Promise.all([tab, member].map((each) => each.go('board').then(() => each.see('Swarm running'))));
+  assert.ok(!(await member.buttons()).includes('Stop the swarm'));
+  await tab.press('Stop the swarm');
+  await tab.press('Confirm');
+  await member.see('Swarm stopped');
+  await call('agents_delete', { name: 'idler' });
+  await member.close();
   await tab.close();
 });

@@ -52,8 +52,11 @@ test('an invited viewer signs in, sees no control but their own, and is out once
   const guest = await openConsole(server, { token: false });
   await guest.check('sign-in');
   await guest.page.getByLabel('API key or an invitation').fill(invitation);
+  // As on a server that is reached over plain HTTP.
+  await guest.page.evaluate(`Object.defineProperty(window, 'isSecureContext', { value: false })`);
   await guest.press('Sign in');
   await guest.see(/^orr_/);
+  assert.equal(await guest.page.getByRole('button', { name: 'Copy' }).count(), 0);
   await guest.press('Close');
   await guest.page.getByLabel('Project').selectOption(workspace.split('/').at(-1)!);
   for (const [place, shown] of [

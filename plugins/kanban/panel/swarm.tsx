@@ -18,6 +18,7 @@ import {
   toast,
   type Tone,
   useLive,
+  useUser,
   can,
   type VNode,
 } from 'orrery/panel';
@@ -68,8 +69,8 @@ export function useSwarm(boardId: string | undefined): Live<Swarm | null> {
 }
 
 function Controls({ swarm }: { swarm: Swarm }): VNode | null {
-  const swarmId = swarm.swarm_id;
-  if (hasEnded(swarm)) return null;
+  const [swarmId, user] = [swarm.swarm_id, useUser()];
+  if (hasEnded(swarm) || (user?.access !== 'admin' && user?.id !== swarm.started_by_id)) return null;
   return (
     <>
       {swarm.status === 'paused' && (
