@@ -71,7 +71,8 @@ export class Pool {
   }
 
   private async take(): Promise<Thread> {
-    for (const thread of this.idle.keys()) {
+    // The last to rest goes first, so that a trickle of work lets the other threads of a burst end.
+    for (const thread of [...this.idle.keys()].reverse()) {
       if (this.wake(thread).alive) return this.employ(thread);
     }
     const bundle = await this.bundle();

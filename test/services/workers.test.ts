@@ -10,16 +10,17 @@ export const quit = () => process.exit(3);
 export const refuse = () => { throw Object.assign(new Error('No such thing.'), { code: 'not_found' }); };`;
 const PLUGIN = `import { inject, plugin, tool, Workers } from 'orrery/plugin';
 import { z } from 'zod';
-const Run = z.object({ task: z.string(), timeoutMs: z.number().optional(), abortMs: z.number().optional(), brief: z.boolean().optional() });
+const Run = z.object({ task: z.string(), timeoutMs: z.number().optional(), abortMs: z.number().optional(), pool: z.string().default('small') });
 @plugin({ name: 'cpu', description: 'Runs tasks' })
 export default class Cpu {
   constructor(@inject(Workers) workers: Workers) {
-    this.pools = [workers.pool('tasks.ts', { heapMb: 32 }), workers.pool('tasks.ts', { idleMs: 1 })];
+    const pool = (options) => workers.pool('tasks.ts', options);
+    this.pools = { small: pool({ heapMb: 32 }), brief: pool({ idleMs: 1 }), wide: pool({ threads: 2 }) };
   }
   @tool({ access: 'read', long: true, description: 'Run.', input: Run })
-  run({ task, timeoutMs, abortMs, brief }) {
+  run({ task, timeoutMs, abortMs, pool }) {
     const signal = abortMs ? AbortSignal.timeout(abortMs) : undefined;
-    return this.pools[brief ? 1 : 0].run(task, undefined, { timeoutMs, signal }).then(
+    return this.pools[pool].run(task, undefined, { timeoutMs, signal }).then(
       (value) => ({ value }),
       ({ name, code, message, data }) => ({ name, code, message, data }),
     );
@@ -55,11 +56,17 @@ test('a task that overruns, is cancelled or kills its thread fails alone', async
 });
 
 test('an idle thread ends', async () => {
-  const { value } = await run('thread', { brief: true });
-  await eventually(async () => (await run('thread', { brief: true })).value > value);
+  const { value } = await run('thread', { pool: 'brief' });
+  await eventually(async () => (await run('thread', { pool: 'brief' })).value > value);
 });
 
 test('a thread that is never idle is replaced in time', async () => {
-  const queued = await Promise.all([run('thread', { brief: true }), run('thread', { brief: true })]);
+  const queued = await Promise.all([run('thread', { pool: 'brief' }), run('thread', { pool: 'brief' })]);
   assert.is(new Set(queued.map(({ value }) => value)).size, 2);
+});
+
+test('after a burst, tasks that come one at a time keep only one thread in use', async () => {
+  const thread = async () => (await run('thread', { pool: 'wide' })).value;
+  await Promise.all([thread(), thread()]);
+  assert.is(await thread(), await thread());
 });
