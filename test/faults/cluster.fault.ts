@@ -35,7 +35,7 @@ export default async function cluster(trial: Trial): Promise<void> {
   const { project_id: project } = await owner('projects_add', { path: workspace });
   const { key: token } = await owner('keys_create', { name: 'team' });
   const call = caller(() => ({ url: nginx.url, token }), { project });
-  const load = startLoad(call, site, { seed: trial.seed, callers: 6 });
+  const load = startLoad(call, site, trial.seed, { callers: 6 });
   trial.defer(load.stop);
   const someWork = (): Promise<unknown> => {
     const goal = load.journal.answers.length + 6 + random() * trial.size(10, 60);

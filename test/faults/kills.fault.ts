@@ -12,7 +12,7 @@ export default async function kills(trial: Trial): Promise<void> {
   const [server, workspace] = [await stage(trial), newWorkspace()];
   const call = caller(server.descriptor, { workspace });
   const site = await prepareSite(call, workspace);
-  const load = startLoad(call, site, { seed: trial.seed, callers: 6 });
+  const load = startLoad(call, site, trial.seed, { callers: 6 });
   trial.defer(load.stop);
   for (let kill = 0; kill < count; kill++) {
     // By answers and not by the clock, so that a slow machine tests as much.

@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Loose, ToolError } from '../harness/index.ts';
 import type { Caller } from './stage.ts';
-import { type Site, STEPS } from './steps.ts';
+import { type Mix, type Site, STEPS } from './steps.ts';
 import { pick, seeded } from './trial.ts';
 
 const GIVE_UP_MS = 120_000;
-const DECK = STEPS.flatMap(([weight, step]) => Array.from({ length: weight * 2 }, () => step));
 
 /** A call that succeeded. Its actor is its step's mark, by which its audit row is found. */
 export interface Answer {
@@ -25,11 +24,19 @@ export interface Journal {
   failures: string[];
 }
 
+/** Some callers, and what they do. */
+export interface Crowd {
+  callers?: number;
+  /** Each starts a step at most this often. */
+  everyMs?: number;
+  mix?: Mix;
+}
+
 /**
  * Keeps callers at work on every plugin. As a real client does, each repeats a call that got no answer, under the same
- * idempotency key. A caller starts a step at most every `everyMs`.
+ * idempotency key.
  */
-export function startLoad(call: Caller, site: Site, { seed = 1, callers = 4, everyMs = 0 }) {
+export function startLoad(call: Caller, site: Site, seed: number, ...crowds: Crowd[]) {
   const journal: Journal = { answers: [], repeated: [], unknown: 0, failures: [] };
   let stopped = false;
 
@@ -51,13 +58,19 @@ export function startLoad(call: Caller, site: Site, { seed = 1, callers = 4, eve
     }
   }
 
-  const working = Array.from({ length: callers }, async (_, index) => {
+  const roles = crowds.flatMap(({ callers = 4, everyMs = 0, mix = STEPS }) =>
+    Array.from({ length: callers }, (_, seat) => ({
+      everyMs,
+      deck: mix.flatMap(([weight, step]) => Array.from({ length: weight * 2 }, () => step)),
+      // Each kind of step comes once first, so that even a short run has them all.
+      first: mix.filter((_, place) => place % callers === seat).map(([, step]) => step),
+    })),
+  );
+  const working = roles.map(async ({ everyMs, deck, first }, index) => {
     const random = seeded(`${seed} ${index}`);
-    // Each kind of step comes once first, so that even a short run has them all.
-    const first = STEPS.filter((_, place) => place % callers === index).map(([, step]) => step);
     for (let count = 0; !stopped || count < first.length; count++) {
       const [mark, pace] = [`w${index}x${count}`, sleep(everyMs)];
-      const step = first[count] ?? pick(random, DECK);
+      const step = first[count] ?? pick(random, deck);
       await step((tool, input) => send(mark, tool, input), mark, site).catch((error: unknown) =>
         journal.failures.push(String(error)),
       );

@@ -38,7 +38,7 @@ export default async function reloads(trial: Trial): Promise<void> {
   const [server, workspace] = [await stage(trial, { ...MEASURED, files }), newWorkspace()];
   const call = caller(server.descriptor, { workspace });
   const site = await prepareSite(call, workspace);
-  const load = startLoad(call, site, { seed: trial.seed, callers: 2, everyMs: trial.size(0, 300) });
+  const load = startLoad(call, site, trial.seed, { callers: 2, everyMs: trial.size(0, 300) });
   trial.defer(load.stop);
 
   const [problems, samples] = [[] as string[], [] as Vitals[]];

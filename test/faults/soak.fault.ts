@@ -1,23 +1,33 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startLoad } from './load.ts';
 import { reckon } from './reckoning.ts';
-import { caller, stage } from './stage.ts';
-import { newWorkspace, prepareSite } from './steps.ts';
+import { caller, callerOfEveryDoor, stage } from './stage.ts';
+import { newWorkspace, prepareSite, UNINDEXED } from './steps.ts';
 import { expectNone, type Trial } from './trial.ts';
 import { MEASURED, stillRising, type Vitals, vitalsOf } from './vitals.ts';
 
-/** What ten minutes may add. The search index grows with the notes, and V8 goes on compiling; a KiB kept for each call fails. */
+/** What ten minutes may add. The text index grows with the records; 250 bytes kept for each call fail, wherever they are. */
 const LEEWAY = { 'heap MiB': 1.5, 'resident MiB': 6, descriptors: 3, handles: 3, processes: 0 };
 /** PostgreSQL's log grows by whole files. */
 const SEGMENT_MIB = 16;
 
-/** Thirty minutes of mixed load at four steps a second: no call fails, and what the server holds levels off. */
+/**
+ * Thirty minutes of mixed load: no call fails, and what the server holds levels off. Four steps a second are of any kind,
+ * and 32 more leave the text index alone. V8 compiles, and the allocators find their size, over the first 15,000 steps or
+ * so, whatever time those take, so a lighter load would show only that.
+ */
 export default async function soak(trial: Trial): Promise<void> {
   const [seconds, count] = trial.size([3, 6], [1800, 90]);
   const [server, workspace] = [await stage(trial, MEASURED), newWorkspace()];
   const call = caller(server.descriptor, { workspace });
   const site = await prepareSite(call, workspace);
-  const load = startLoad(call, site, { seed: trial.seed, everyMs: trial.size(100, 1000) });
+  const load = startLoad(
+    callerOfEveryDoor(server.descriptor, { workspace }),
+    site,
+    trial.seed,
+    { everyMs: trial.size(100, 1000) },
+    { callers: 8, everyMs: trial.size(1000, 250), mix: UNINDEXED },
+  );
   const samples: Vitals[] = [];
   while (samples.length < count)
     samples.push((await Promise.all([vitalsOf(server, trial), sleep((seconds * 1000) / count)]))[0]);

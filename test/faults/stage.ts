@@ -7,6 +7,7 @@ import {
   type ServerOptions,
   startServer,
   tempFolder,
+  testClient,
   type TestServer,
   ToolError,
 } from '../harness/index.ts';
@@ -47,6 +48,18 @@ export function caller(endpoint: () => { url: string; token: string }, always: C
     const body: Loose = await reply.json();
     if (!reply.ok) throw new ToolError({ tool, ...body });
     return body;
+  };
+}
+
+/** Calls over REST and through the official MCP clients of both eras in turn. Each MCP client connects for its one call. */
+export function callerOfEveryDoor(endpoint: () => { url: string; token: string }, always: ConnectOptions): Caller {
+  const rest = caller(endpoint, always);
+  let turn = 0;
+  return async (tool, input = {}, as = {}) => {
+    const era = ([undefined, 'legacy', undefined, 'modern'] as const)[turn++ % 4];
+    if (!era) return rest(tool, input, as);
+    const client = testClient(endpoint, { ...always, ...as, era });
+    return client.call(tool, input as object).finally(async () => (await client.mcp()).close());
   };
 }
 

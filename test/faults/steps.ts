@@ -51,9 +51,11 @@ function soon(): string {
   return [second, minute, hour, day, month, '*'].join(' ');
 }
 
-/** Every plugin's share of the load, each with how often it comes. */
-export const STEPS: [weight: number, step: Step][] = [
-  [8, (send, mark) => send('cards_create', { title: mark })],
+/** Steps, each with how often it comes. */
+export type Mix = [weight: number, step: Step][];
+
+/** The steps that add nothing to the text index, which is in memory. */
+export const UNINDEXED: Mix = [
   [
     6,
     async (send) => {
@@ -61,10 +63,6 @@ export const STEPS: [weight: number, step: Step][] = [
       if (claim?.card) await send('cards_move', { cardId: claim.card.key, zone: 'Done' });
     },
   ],
-  [6, (send, mark) => send('vault_put', { title: mark, body: `Retry ${mark} three times, with jitter.` })],
-  [4, (send, mark) => send('ledger_add', { title: mark, statement: `The server shall keep ${mark}.` })],
-  [2, (send, mark) => send('recipes_run', { name: 'twice', params: { mark } })],
-  [1, (send, mark) => send('schedules_put', { name: mark, cron: soon(), recipe: 'twice', params: { mark } })],
   [2, (send, mark, { findingId }) => send('audit_triage', { findingId, status: 'accepted', reason: mark })],
   [1, (send, mark, site) => (edit(site, mark), send('audit_scan', {}))],
   [2, (send, mark, site) => (edit(site, mark), send('timetravel_checkpoint', { label: mark }))],
@@ -87,4 +85,14 @@ export const STEPS: [weight: number, step: Step][] = [
   [2, (send) => send('cards_list', { ready: true })],
   [1, (send) => send('context_brief', { query: 'retry' })],
   [1, (send) => send('events_wait', { timeoutMs: 100 })],
+];
+
+/** Every plugin's share of the load. */
+export const STEPS: Mix = [
+  [8, (send, mark) => send('cards_create', { title: mark })],
+  [6, (send, mark) => send('vault_put', { title: mark, body: `Retry ${mark} three times, with jitter.` })],
+  [4, (send, mark) => send('ledger_add', { title: mark, statement: `The server shall keep ${mark}.` })],
+  [2, (send, mark) => send('recipes_run', { name: 'twice', params: { mark } })],
+  [1, (send, mark) => send('schedules_put', { name: mark, cron: soon(), recipe: 'twice', params: { mark } })],
+  ...UNINDEXED,
 ];

@@ -5,13 +5,15 @@ import { caller } from './stage.ts';
 import type { Trial } from './trial.ts';
 
 const MIB = 2 ** 20;
-const PLUGIN = `import { plugin, tool } from 'orrery/plugin';
+const PLUGIN = `import { getHeapSpaceStatistics } from 'node:v8';
+import { plugin, tool } from 'orrery/plugin';
 @plugin({ name: 'vitals', description: 'What the process holds' })
 export default class Vitals {
   @tool({ access: 'read', description: 'Collect garbage, then measure.' })
   get() {
     gc();
-    return { ...process.memoryUsage(), resources: process.getActiveResourcesInfo().length };
+    const young = getHeapSpaceStatistics().find((space) => space.space_name === 'new_space').physical_space_size;
+    return { ...process.memoryUsage(), young, resources: process.getActiveResourcesInfo().length };
   }
 }`;
 
@@ -20,16 +22,20 @@ export const MEASURED = { files: { 'plugins/vitals/index.ts': PLUGIN }, nodeArgs
 
 export type Vitals = Record<'heap MiB' | 'resident MiB' | 'descriptors' | 'handles' | 'processes' | 'log MiB', number>;
 
-/** What a server holds now. Reads `/proc`, so it needs Linux. */
+/**
+ * What a server holds now. Reads `/proc`, so it needs Linux. Resident memory leaves out two parts that are bounded, and
+ * whose fall would hide a leak: mapped files, which the kernel takes back at will, and V8's young space of 1 to 32 MiB.
+ */
 export async function vitalsOf(server: TestServer, { postgres }: Trial): Promise<Vitals> {
-  const { heapUsed, external, rss, resources } = await caller(server.descriptor)('vitals_get');
+  const { heapUsed, external, young, resources } = await caller(server.descriptor)('vitals_get');
   const { pid } = server.descriptor();
+  const anonymousKib = Number(/RssAnon:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]);
   const log = postgres
     ? (await postgres.query(server.env.ORRERY_DATABASE_URL ?? '', 'select sum(size) from pg_ls_waldir()'))[0]?.sum
     : statSync(join(server.home, 'tenants', 'default', 'orrery.db-wal')).size;
   return {
     'heap MiB': (heapUsed + external) / MIB,
-    'resident MiB': rss / MIB,
+    'resident MiB': (anonymousKib * 1024 - young) / MIB,
     descriptors: readdirSync(`/proc/${pid}/fd`).length,
     handles: resources,
     processes: readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').split(' ').length - 1,
