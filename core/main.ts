@@ -14,6 +14,7 @@ import { BUILD } from './endpoint/package.ts';
 import { removeDescriptor, writeDescriptor } from './endpoint/writer.ts';
 import { createApp } from './http/app.ts';
 import { Gate } from './http/gate.ts';
+import { answerStarting } from './http/health.ts';
 import { listen } from './http/listeners.ts';
 import { McpEndpoint } from './http/mcp.ts';
 import { pluginFolders } from './loader/folders.ts';
@@ -81,7 +82,7 @@ async function drain(server: Server): Promise<void> {
   const reason = serverStopping();
   for (const deadline = Date.now() + DRAIN_MS; Date.now() < deadline;) {
     // Behind a load balancer no bridge need be there to call again, but a wait that timed out is always repeated.
-    if (server.cluster?.alone === false) for (const { events } of server.tenants.all()) events.hurry();
+    if (server.cluster?.alone === false) server.cluster.hurry();
     await sleep(10);
     for (const tenant of server.tenants.all()) tenant.waits.endAll(reason, false);
     if (server.tenants.all().every((tenant) => tenant.requests === 0)) return;
@@ -122,7 +123,7 @@ export async function serve(options: ServeOptions = {}): Promise<void> {
   /** The requests that arrived before it could serve. */
   const early: Parameters<RequestListener>[] = [];
   const listeners = await listen(server.settings, home, (request, response) =>
-    ready ? app(request, response) : void early.push([request, response]),
+    ready ? app(request, response) : void (answerStarting(request, response) || early.push([request, response])),
   );
   const app = createApp(server, new Gate(server, new Authenticator(server, token)), mcp, listeners.isOwnPort);
   server.url = listeners.url;

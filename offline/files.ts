@@ -43,14 +43,17 @@ function filesIn(home: string, folder: string, skip: (folder: string) => boolean
   });
 }
 
-/** What the home's owner wrote: the settings, the plugins, and the folder named for a plugin, such as `recipes`. */
+/**
+ * What the home's owner wrote: the settings, the plugins, and the folder named for a plugin, such as `recipes`. With them
+ * goes the id by which projects name their server.
+ */
 export function ownFiles(home: string): string[] {
   const plugins = [packageRoot(), home].flatMap((root) => entriesOf(join(root, 'plugins')).map(({ name }) => name));
   const folders = entriesOf(home)
     .filter((entry) => !entry.isFile() && ['plugins', ...plugins].includes(entry.name))
     .filter(({ name }) => !['backups', 'cache', 'logs', 'tenants'].includes(name));
   const skip = (folder: string): boolean => /\/(node_modules|\.git)$/.test(folder);
-  return ['settings.json', ...folders.flatMap(({ name }) => filesIn(home, name, skip))];
+  return ['settings.json', 'server-id', ...folders.flatMap(({ name }) => filesIn(home, name, skip))];
 }
 
 /** What a tenant's plugins have stored, apart from git's working trees and folders marked `.nobackup`. A service's data describes running processes. */

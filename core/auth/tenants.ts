@@ -101,11 +101,12 @@ export class Tenants {
   }
 
   private async start(id: string): Promise<Tenant> {
-    const { home, log, loader } = this.server;
+    const { home, log, loader, cluster } = this.server;
     const db = await openStore(home, id, this.databaseUrl, (error) => log.fault('A step after a commit failed', error));
     const tenant = new Tenant(id, this.server, db);
     try {
       await Promise.all([tenant.identity.open(), tenant.places.open(), tenant.jobs.recover(), tenant.events.catchUp()]);
+      await cluster?.adopt(tenant);
       await loader.join(tenant, () => this.open.set(id, tenant));
     } catch (error) {
       await tenant.close(PATIENCE_MS);
@@ -128,7 +129,8 @@ export class Tenants {
       this.open.delete(tenant.id);
       await this.change(tenant.id, async () => {
         tenant.closing = true;
-        const due = await tenant.jobs.nextDue().catch(() => 0);
+        // All servers share that time, so it must stand for the others' jobs too.
+        const due = await tenant.jobs.nextDue('anywhere').catch(() => 0);
         await tenant.close(PATIENCE_MS);
         await this.setDue(tenant.id, due ?? null);
       });

@@ -42,6 +42,8 @@ export const NOWHERE: Place = {
 export class CallContext implements Call {
   sessionId: string | undefined;
   job: Call['job'];
+  /** The server that passed it on. */
+  from: string | undefined;
   /** The plugin whose code is running. */
   plugin: string | undefined;
   readOnly = false;

@@ -32,8 +32,8 @@ export interface CallOptions {
   cancellation?: (cancel: () => void) => (() => void) | void;
   /** For a call that a plugin makes. */
   nested?: { parent: CallContext | undefined; place: Place };
-  /** For a call that another server passed on: what it is about. */
-  forwarded?: Place;
+  /** For a call that another server passed on: which server, and what it is about. */
+  forwarded?: { from: string; place: Place };
   /** The facade tool that it came through. */
   via?: string;
 }
@@ -70,10 +70,10 @@ function placeOf(origin: Origin, { plugin, manifest }: Tool, chosen: string | un
 
 async function runLong(execution: Execution, options: CallOptions): Promise<object> {
   const { call, tool, claim } = execution;
-  const { waits, idempotency } = call.tenant;
-  const endWait = call.parent
-    ? undefined
-    : waits.add(call.caller, (reason) => call.abort(reason), tool.manifest.readOnly);
+  const { waits, idempotency, server } = call.tenant;
+  // Behind a load balancer no bridge need be there to repeat a read that a stop cut off.
+  const passive = tool.manifest.readOnly && (server.cluster?.alone ?? true);
+  const endWait = call.parent ? undefined : waits.add(call.caller, (reason) => call.abort(reason), passive);
   const ended = options.cancellation?.(() =>
     call.abort(new OrreryError('unavailable', `${call.label} was cancelled by its caller.`)),
   );
@@ -99,12 +99,13 @@ export async function callTool(
   const call = new CallContext(
     tenant,
     caller,
-    options.nested?.place ?? options.forwarded ?? NOWHERE,
+    options.nested?.place ?? options.forwarded?.place ?? NOWHERE,
     name,
     options.nested?.parent,
   );
   call.sessionId = origin.sessionId ?? call.sessionId;
   call.onProgress = options.onProgress;
+  call.from = options.forwarded?.from;
   let tool = server.catalogue.get(name);
   let input = given;
   let unwrapped = false;
@@ -160,8 +161,7 @@ export async function callTool(
       call.place = place instanceof Promise ? await place : place;
     }
     // That server's audit row stands for a call that is passed on.
-    const passedOn =
-      server.cluster && !server.cluster.alone && (await forward(call, tool, given, options, server.cluster));
+    const passedOn = server.cluster?.shared && (await forward(call, tool, given, options, server.cluster));
     if (passedOn) return passedOn;
     const { readOnly, long } = tool.manifest;
     call.readOnly = readOnly;

@@ -10,7 +10,7 @@ import type { State } from '../http/app.ts';
 import { answerWithProgress } from '../http/progress.ts';
 import { readBody } from '../http/requests.ts';
 import type { Principal, Progress } from '../plugin/call.ts';
-import { OrreryError } from '../plugin/errors.ts';
+import { messageOf, OrreryError } from '../plugin/errors.ts';
 import { limits } from '../plugin/limits.ts';
 import type { Server } from '../server.ts';
 import type { Cluster } from './cluster.ts';
@@ -22,7 +22,11 @@ const RETRY_MS = 200;
 /** Room for the envelope around the largest request. */
 const ENVELOPE_BYTES = 2 ** 16;
 
+/** The core's tools that are about the server which gets the call, whatever project the request names. */
+const STAY_HERE = ['projects', 'settings', 'plugins'];
+
 interface Envelope {
+  from: string;
   to: string;
   until: number;
   tenantId: string;
@@ -56,8 +60,16 @@ async function replyIn(response: Dispatcher.ResponseData, call: CallContext): Pr
   return reply;
 }
 
-/** The result from the server with this id, or nothing if it cannot be reached or is stopping. */
-async function send(call: CallContext, cluster: Cluster, envelope: Envelope): Promise<object | undefined> {
+/** The error for a server that is alive and is not at its address. */
+function unreachable(url: string, { project }: Place, cause: string): OrreryError {
+  return new OrreryError(
+    'unavailable',
+    `The server that has the files of ${project.name} is running, but ${url} does not lead to it (${cause}). Check its advertiseUrl, the network and the clocks.`,
+  );
+}
+
+/** The result from the server at `url`, or why there is none. */
+async function send(call: CallContext, cluster: Cluster, url: string, envelope: Envelope): Promise<object | string> {
   const { server } = call.tenant;
   const body = JSON.stringify(envelope);
   const headers = {
@@ -69,6 +81,7 @@ async function send(call: CallContext, cluster: Cluster, envelope: Envelope): Pr
   const watch = setInterval(() => cluster.peer(envelope.to)?.alive || silent.abort(), RETRY_MS);
   const { request } = await import('undici');
   let reply: Reply | undefined;
+  let cause = 'the reply broke off';
   try {
     const options = {
       method: 'POST' as const,
@@ -78,16 +91,19 @@ async function send(call: CallContext, cluster: Cluster, envelope: Envelope): Pr
       bodyTimeout: 0,
       signal: AbortSignal.any([call.signal, silent.signal]),
     };
-    const response = await request(new URL(FORWARD_PATH, cluster.peer(envelope.to)?.url), options);
+    const response = await request(new URL(FORWARD_PATH, url), options);
     reply = await replyIn(response, call);
-  } catch {
+  } catch (error) {
     call.signal.throwIfAborted();
+    cause = (error as NodeJS.ErrnoException).code ?? messageOf(error);
   } finally {
     clearInterval(watch);
   }
-  if (!reply || reply[0]) return reply?.[1];
+  if (!reply || reply[0]) return reply?.[1] ?? cause;
   const { code, error, data } = reply[1] as ErrorBody;
-  if (data?.stopping) return undefined;
+  if (data?.stopping) return 'it is stopping';
+  // That is no fault of the caller's credential, and must not read as one.
+  if (data?.misdirected || !code) throw unreachable(url, envelope.place, 'what answers there refused the call');
   throw new OrreryError(code, error, data);
 }
 
@@ -103,12 +119,14 @@ export async function forward(
   cluster: Cluster,
 ): Promise<object | undefined> {
   const { tenant, place, caller, sessionId } = call;
-  const { name, readOnly, long } = tool.manifest;
+  const { name, domain, readOnly, long } = tool.manifest;
+  if (tool.plugin === 'core' && STAY_HERE.includes(domain)) return undefined;
   // A short nested call uses only the database, and may be part of a transaction.
   if (options.forwarded || (options.nested && !long) || !(tool.local || place.workspace)) return undefined;
   const to = await tenant.places.holderOf(place);
   if (!to) return undefined;
 
+  const endWait = long && !call.parent ? tenant.waits.add(caller, (reason) => call.abort(reason), false) : undefined;
   const ended = options.cancellation?.(() =>
     call.abort(new OrreryError('unavailable', `${name} was cancelled by its caller.`)),
   );
@@ -116,6 +134,7 @@ export async function forward(
   const idempotencyKey = readOnly ? undefined : (options.idempotencyKey ??= randomUUID());
   // The owner of this machine is not the owner of that one.
   const envelope = {
+    from: cluster.id,
     to,
     tenantId: tenant.id,
     caller: { ...caller, owner: false },
@@ -126,13 +145,20 @@ export async function forward(
     idempotencyKey,
   };
   try {
-    while (cluster.peer(to)?.alive) {
-      const result = await send(call, cluster, { ...envelope, until: Date.now() + VALID_MS });
-      if (result) return result;
+    let failingSince: number | undefined;
+    for (let peer = cluster.peer(to); peer?.alive; peer = cluster.peer(to)) {
+      if (peer.url) {
+        const result = await send(call, cluster, peer.url, { ...envelope, until: Date.now() + VALID_MS });
+        if (typeof result === 'object') return result;
+        // By then one that crashed is either back or counts as dead.
+        if (Date.now() - (failingSince ??= Date.now()) > 1.5 * tenant.server.settings.serverTimeoutMs)
+          throw unreachable(peer.url, place, result);
+      } else failingSince = undefined;
       await sleep(RETRY_MS, undefined, { signal: call.signal });
       await cluster.look();
     }
   } finally {
+    endWait?.();
     ended?.();
   }
   if (tool.local && !readOnly) throw filesAreDown(place);
@@ -146,12 +172,15 @@ export function forwardingRoutes(router: Router<State>, server: Server): void {
     const refusal = new OrreryError(
       'unauthenticated',
       'Only a server on the same database may pass calls on. Check advertiseUrl and the clocks.',
+      { misdirected: true },
     );
     const signature = Buffer.from(context.get('x-orrery-signature'), 'hex');
     if (!server.cluster || signature.length !== 32) throw refusal;
     const body = await readBody(context.req, limits.requestBytes + ENVELOPE_BYTES);
     if (!timingSafeEqual(signature, signatureOf(server, body))) throw refusal;
-    const { to, until, tenantId, caller, sessionId, place, name, input, idempotencyKey } = JSON.parse(body) as Envelope;
+    const { from, to, until, tenantId, caller, sessionId, place, name, input, idempotencyKey } = JSON.parse(
+      body,
+    ) as Envelope;
     const tenant = to === server.cluster.id && until > Date.now() ? await server.tenants.get(tenantId) : undefined;
     if (!tenant) throw refusal;
     context.state.hold(tenant);
@@ -159,7 +188,7 @@ export function forwardingRoutes(router: Router<State>, server: Server): void {
     const origin = { tenant, caller: await tenant.identity.refresh(caller), sessionId };
     context.respond = false;
     await answerWithProgress(server, context.req, context.res, (options) =>
-      callTool(origin, name, input, { ...options, forwarded: place, idempotencyKey }),
+      callTool(origin, name, input, { ...options, forwarded: { from, place }, idempotencyKey }),
     );
   });
 }

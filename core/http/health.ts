@@ -1,8 +1,14 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import type Router from '@koa/router';
 import type { Registry } from 'prom-client';
+import { beforeDeadline } from '../calls/deadline.ts';
 import { OrreryError } from '../plugin/errors.ts';
 import type { Server } from '../server.ts';
 import type { State } from './app.ts';
+import { sendJson } from './requests.ts';
+
+/** A database that has gone silent refuses nothing, so only a deadline tells. */
+const READY_MS = 2000;
 
 async function registryOf(server: Server): Promise<Registry> {
   const { Registry, Counter, Gauge, collectDefaultMetrics } = await import('prom-client');
@@ -56,13 +62,21 @@ async function registryOf(server: Server): Promise<Registry> {
   return registry;
 }
 
+/** Answers a health check while the server starts, which a migration can make long. Says false for any other request. */
+export function answerStarting({ url }: IncomingMessage, response: ServerResponse): boolean {
+  const path = url?.split('?')[0];
+  if (path === '/health') sendJson(response, 200, '{"status":"ok"}');
+  if (path === '/health/ready') sendJson(response, 503, '{"status":"unavailable"}');
+  return response.headersSent;
+}
+
 /** `/health` says that the process lives, `/health/ready` that it can serve, and `/metrics` how it is doing. */
 export function healthRoutes(router: Router<State>, server: Server): void {
   router.get('/health', (context) => void (context.body = { status: 'ok' }));
 
   router.get('/health/ready', async (context) => {
-    const ready =
-      !server.stopping && (await server.tenants.first.db.raw('select 1 from tenants limit 1').catch(() => undefined));
+    const read = server.tenants.first.db.raw('select 1 from tenants limit 1');
+    const ready = (await beforeDeadline(read, READY_MS, Error).catch(() => false)) && !server.stopping;
     context.status = ready ? 200 : 503;
     context.body = { status: ready ? 'ok' : 'unavailable' };
   });

@@ -59,8 +59,11 @@ export interface Call {
   readonly sessionId: string | undefined;
   /** Aborted when the caller leaves or loses its rights, the call times out, or the server stops. */
   readonly signal: AbortSignal;
-  /** Set in a job. An `attempt` above 1 means that an earlier one was cut off by a stop or a crash. */
-  readonly job?: { readonly id: string; readonly attempt: number };
+  /**
+   * Set in a job. An `attempt` above 1 means that an earlier one was cut off by a stop or a crash.
+   * `takenOver` says that its files are on another server, which has died.
+   */
+  readonly job?: { readonly id: string; readonly attempt: number; readonly takenOver: boolean };
   /** Tells a caller that listens how far the work has come. */
   progress(update: Progress): void;
   /** The workspace, or an error that says how to name one. */

@@ -59,8 +59,10 @@ export class EventLog implements Events {
   /** Up to here, listeners have been told of other servers' events too. */
   private seen: number | undefined;
   private catchingUp: Promise<void> = Promise.resolve();
-  /** Ends each open wait of a call as though its time had run out. */
-  private readonly hurries = new Set<() => void>();
+  /** The read that follows the one under way. Every signal that arrives before it starts shares it. */
+  private nextRead: Promise<void> | undefined;
+  /** Ends each open wait of a call as though its time had run out, with the server that passed that call on. */
+  private readonly hurries = new Map<() => void, string | undefined>();
 
   constructor(
     private readonly db: Store,
@@ -71,6 +73,7 @@ export class EventLog implements Events {
   /** Tells listeners of the events that other servers have appended. They may hear of one twice. */
   catchUp(): Promise<void> {
     const read = async (): Promise<void> => {
+      this.nextRead = undefined;
       this.seen ??= await this.head();
       for (let more = true; more;) {
         const events = await this.after(this.seen, { limit: SCAN });
@@ -78,12 +81,12 @@ export class EventLog implements Events {
         more = events.length === SCAN;
       }
     };
-    return (this.catchingUp = this.catchingUp.then(read, read));
+    return (this.nextRead ??= this.catchingUp = this.catchingUp.then(read, read));
   }
 
-  /** Ends the calls' open waits with `timeout`, after which their callers ask again. */
-  hurry(): void {
-    for (const hurry of this.hurries) hurry();
+  /** Ends the calls' open waits with `timeout`, after which their callers ask again: all, or those that `server` passed on. */
+  hurry(server?: string): void {
+    for (const [hurry, from] of this.hurries) if (!server || server === from) hurry();
   }
 
   private tell(event: Event, relayed: boolean): void {
@@ -126,7 +129,7 @@ export class EventLog implements Events {
   }
 
   async waitUntil<Result>({ types, when, timeoutMs, check }: WaitOptions<Result>): Promise<Result | undefined> {
-    const { signal, job, parent, readOnly } = requireCall();
+    const { signal, job, parent, from } = requireCall();
     let [changed, late] = [false, false];
     let wake = (): void => {};
     const onAbort = (): void => wake();
@@ -137,7 +140,7 @@ export class EventLog implements Events {
     });
     const timeOut = (): void => ((late = true), wake());
     const timer = setTimeout(timeOut, Math.min(timeoutMs, 2 ** 31 - 1));
-    if (readOnly && !job && !parent) this.hurries.add(timeOut);
+    if (!job && !parent) this.hurries.set(timeOut, from);
     signal.addEventListener('abort', onAbort);
     try {
       for (;;) {

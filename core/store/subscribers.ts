@@ -102,17 +102,19 @@ export class Subscribers {
       if (!reader?.types.length) break;
       state.more = false;
       const release = reader.instance.hold();
+      let next: Event | undefined;
       try {
+        [next] = await this.owed(reader, 1);
         // After a failure, events go one at a time, so that the one at fault is the one set aside.
         const last = failures > RETRY_PAUSES_MS.length;
-        if (await this.deliverSome(reader, failures > 0 ? 1 : BATCH, last)) state.more = true;
+        if (next && (await this.deliverSome(reader, failures > 0 ? 1 : BATCH, last))) state.more = true;
         failures = 0;
       } catch (error) {
         state.more = true;
         const outage =
           error instanceof OrreryError && error.code === 'unavailable' && failures > RETRY_PAUSES_MS.length;
         await sleep(outage ? STORE_PAUSE_MS : (RETRY_PAUSES_MS[failures - 1] ?? 0), undefined, { ref: false });
-        if (++failures > RETRY_PAUSES_MS.length + 1 && !outage) await this.skip(reader, error).catch(() => {});
+        if (++failures > RETRY_PAUSES_MS.length + 1 && !outage) await this.skip(reader, next, error).catch(() => {});
       } finally {
         release();
       }
@@ -131,7 +133,6 @@ export class Subscribers {
     const { db, projects } = this.tenant;
     const { instance, methods, eachServer } = reader;
     const contained = <Result>(work: () => Promise<Result>): Promise<Result> => (eachServer ? work() : db.write(work));
-    if ((await this.owed(reader, 1)).length === 0) return false;
     return contained(async () => {
       const events = await this.owed(reader, limit);
       for (const event of events) {
@@ -148,13 +149,13 @@ export class Subscribers {
     });
   }
 
-  /** Passes over an event whose method hangs, which no savepoint can contain. */
-  private skip(reader: Reader, error: unknown): Promise<void> {
+  /** Passes over an event whose method hangs, which no savepoint can contain, unless another server already has. */
+  private skip(reader: Reader, failed: Event | undefined, error: unknown): Promise<void> {
     return this.tenant.db.write(async () => {
-      for (const event of await this.owed(reader, 1)) {
-        await this.setAside(reader, event, error);
-        await this.moveCursor(reader, event);
-      }
+      const [event] = await this.owed(reader, 1);
+      if (!event || event.seq !== failed?.seq) return;
+      await this.setAside(reader, event, error);
+      await this.moveCursor(reader, event);
     });
   }
 

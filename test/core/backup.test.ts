@@ -65,6 +65,9 @@ for (const target of process.env.TEST_POSTGRES_URL ? ['sqlite', 'postgres'] : ['
     const [home, env] = [tempFolder(), database ? { ORRERY_DATABASE_URL: database.url } : {}];
     const restored = await terminal(home, { env })(['restore', file]);
     assert.equal(restored.code, 0, restored.stderr);
+    // Projects name the server that has their files by this id.
+    if (store === 'postgres')
+      assert.deepEqual(readFileSync(join(home, 'server-id')), readFileSync(join(server.home, 'server-id')));
     const moved = await launch({ home, env });
 
     const acme = await connect({

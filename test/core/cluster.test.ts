@@ -1,8 +1,9 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import pg from 'pg';
 import * as assert from 'uvu/assert';
-import { hasNginx, startNginx, startServers } from '../harness/cluster.ts';
-import { eventually, newDatabase, suite, tempFolder, testClient } from '../harness/index.ts';
+import { freePort, hasNginx, startNginx, startServers } from '../harness/cluster.ts';
+import { eventually, newDatabase, startServer, suite, tempFolder, testClient } from '../harness/index.ts';
 import { FIXTURES, post } from './fixtures.ts';
 
 const test = suite('several servers');
@@ -16,12 +17,43 @@ async function projectOn(index) {
   return { path, project: (await servers[index].call('projects_add', { path })).project_id };
 }
 
+async function query(url, statement, values = []) {
+  const client = new pg.Client(url);
+  await client.connect();
+  return (await client.query(statement, values).finally(() => client.end())).rows;
+}
+
+const idOf = ({ home }) => readFileSync(join(home, 'server-id'), 'utf8');
+
+async function metricsOf(index) {
+  return (await fetch(new URL('/metrics', servers[index].descriptor().url), { headers: { 'x-api-key': key } })).text();
+}
+
+/** A read that takes a while, and a subscriber that fails at the commit, where no savepoint contains it. */
+const AWKWARD = `import { setTimeout as sleep } from 'node:timers/promises';
+import { Database, inject, on, plugin, tool } from 'orrery/plugin';
+@plugin({ name: 'awkward', description: 'Is awkward' })
+export default class {
+  constructor(@inject(Database) private db) {}
+  @tool({ access: 'read', long: true, description: 'Take a while.' })
+  read(_, call) {
+    call.progress({ progress: 1 });
+    return sleep(300, { outcome: 'read' }, { signal: call.signal });
+  }
+  @on('probe.added')
+  async hear({ data }, call) {
+    if (data.text === 'wreck') await this.db.script('create temp table twice (n int unique initially deferred); insert into twice values (1), (1); select pg_sleep(0.1)');
+    if (data.text === 'sound') await this.db.insertInto('probe_rows').values({ text: 'delivered', project_id: call.project.id }).execute();
+  }
+}`;
+
 function declare() {
   test.before(async () => {
     database = await newDatabase();
     servers = await startServers(3, database.url, {
       plugins: ['swarm', 'kanban', 'timetravel'],
       settings: { pluginFolders: [FIXTURES], serverTimeoutMs: 4000 },
+      files: { 'plugins/awkward/index.ts': AWKWARD },
     });
     key = (await servers[0].call('keys_create', { name: 'team' })).key;
     await servers[0].call('agents_put', { name: 'sh', kind: 'command', command: 'sh' });
@@ -93,14 +125,63 @@ function declare() {
     await servers[2].restart();
   });
 
+  test('sets aside only the event at fault when two servers give up on it', async () => {
+    const { project_id: project } = await on(0).call('projects_add', { name: 'wrecks' });
+    const [one, other] = [on(0, { project }), on(1, { project })];
+    await Promise.all([one.mcp(), other.mcp()]);
+    // The second write queues behind the first, so that the two servers then try the first event turn by turn.
+    const first = one.call('probe_add', { text: 'wreck', then: 'pause' });
+    const paused = `select 1 from pg_stat_activity where datname = current_database() and state = 'idle in transaction' and query like 'insert into events%'`;
+    await eventually(async () => (await query(database.url, paused)).length > 0);
+    await Promise.all([first, other.call('probe_add', { text: 'sound' })]);
+    const aside = () => query(database.url, `select seq from orrery_default.events_set_aside where plugin = 'awkward'`);
+    await eventually(
+      async () => (await one.call('probe_rows')).texts.includes('delivered') || (await aside()).length > 1,
+    );
+    assert.is((await aside()).length, 1);
+  });
+
+  test('moves a project to the server that gets projects_update, whichever project the request names', async () => {
+    const { project, path } = await projectOn(0);
+    await on(1, { project }).call('projects_update', { projectId: project, path });
+    const [row] = await query(database.url, 'select server_id from orrery_default.projects where id = $1', [project]);
+    assert.is(row.server_id, idOf(servers[1]));
+  });
+
+  test("refuses to start on a copy of a running server's home", async () => {
+    const twin = { plugins: [], files: { 'server-id': idOf(servers[0]) }, env: servers[0].env, sqliteOnly: true };
+    const outcome = await startServer(twin).then((server) => server.stop(), String);
+    assert.match(outcome, /is running on this database.*delete .*server-id/);
+  });
+
+  test('ends every wait with timeout at a restart, lets a read finish, and then takes folders that have no server', async () => {
+    const [{ project: away }, { project: here }] = [await projectOn(0), await projectOn(1)];
+    const waits = [away, here].flatMap((project) => [
+      on(1, { project }).call('cards_claim', { waitMs: 60_000 }),
+      on(1, { project, era: 'modern' }).call('events_wait', { types: ['never'], timeoutMs: 60_000 }),
+    ]);
+    await eventually(async () => /^orrery_open_waits 4$/m.test(await metricsOf(1)));
+    // As a restore from SQLite leaves it.
+    await query(database.url, 'update orrery_default.projects set server_id = null where id = $1', [here]);
+    let restart;
+    const onprogress = () => void (restart = servers[1].restart());
+    const read = await (await on(1).mcp()).callTool({ name: 'awkward_read' }, undefined, { onprogress });
+    const results = await Promise.all(waits).finally(() => restart);
+    assert.equal(
+      [read.structuredContent, ...results].map((result) => result?.outcome),
+      ['read', 'timeout', 'timeout', 'timeout', 'timeout'],
+    );
+    await on(2, { project: here }).call('probe_where');
+    await eventually(async () => (await metricsOf(1)).includes('tool="probe_where",outcome="ok"'));
+  });
+
   test('passes progress back from the server that has the files', async () => {
     const { project } = await projectOn(0);
     const { mcp, call } = on(1, { project });
     const onprogress = ({ progress, total }) => void call('probe_add', { text: `${progress} of ${total}` });
     const slow = { name: 'probe_slow', arguments: { until: '1 of 2' } };
     assert.equal((await (await mcp()).callTool(slow, undefined, { onprogress })).structuredContent, { done: true });
-    const metrics = await fetch(new URL('/metrics', servers[0].descriptor().url), { headers: { 'x-api-key': key } });
-    assert.match(await metrics.text(), 'tool="probe_slow",outcome="ok"');
+    assert.match(await metricsOf(0), 'tool="probe_slow",outcome="ok"');
   });
 
   test('deletes the files of a purged project on each server, also on one that was down', async () => {
@@ -148,6 +229,76 @@ function declare() {
     );
   });
 
+  test('runs no agent or job of a dead server on another, however long it is gone', async () => {
+    const { project, path } = await projectOn(2);
+    const { call, fail } = on(0, { project });
+    const { session_id } = await call('sessions_create', { agent: 'sh' });
+    const { task_id } = await call('sessions_prompt', { sessionId: session_id, prompt: 'touch began; sleep 30' });
+    const next = await call('sessions_prompt', { sessionId: session_id, prompt: 'touch astray' });
+    await call('probe_later', { name: 'again', text: 'job', inMs: 3_600_000 });
+    await eventually(() => existsSync(join(path, 'began')));
+    await servers[2].kill();
+    // A task that was told to stop does not hold the queue, so the next is dispatched.
+    await query(database.url, `update orrery_default.swarm_tasks set status = 'stopping' where id = $1`, [task_id]);
+    await query(database.url, 'update orrery_default.jobs set run_at = 0 where project_id = $1', [project]);
+    await query(database.url, 'update orrery_default.servers set seen_at = 0 where id = $1', [idOf(servers[2])]);
+    try {
+      const [task] = (await call('tasks_wait', { taskIds: [next.task_id] })).tasks;
+      assert.equal([task.status, task.failure, existsSync(join(path, 'astray'))], ['failed', 'server_stopped', false]);
+      assert.is((await fail('probe_where', { path: 'began' })).code, 'unavailable');
+      assert.equal((await call('probe_rows')).texts, []);
+    } finally {
+      await servers[2].restart();
+    }
+    await eventually(async () => (await call('probe_rows')).texts.includes('job 1'));
+  });
+
+  test("names a wrong advertiseUrl, and runs a closed tenant's job on the server that has its files", async () => {
+    const own = await newDatabase();
+    const multiTenancy = { mode: 'required_from_auth', idleMs: 300 };
+    const settings = { pluginFolders: [FIXTURES], serverTimeoutMs: 2000, multiTenancy };
+    const start = (advertiseUrl, more) =>
+      startServers(1, own.url, { plugins: [], settings: { ...settings, advertiseUrl, ...more } }).then(([one]) => one);
+    const relay = await start(undefined, { multiTenancy: { ...multiTenancy, idleMs: 1200 } });
+    const holders = await Promise.all([start(`http://127.0.0.1:${await freePort()}`), start(relay.descriptor().url)]);
+    try {
+      await relay.call('tenants_create', { tenantId: 'acme' });
+      const as = (server, tenant, project) => server.connect({ project, headers: { 'X-Orrery-Tenant': tenant } });
+      const add = async (server, tenant) =>
+        (await as(server, tenant).call('projects_add', { path: tempFolder() })).project_id;
+      const refusals = holders.map(async (holder) =>
+        as(relay, 'default', await add(holder, 'default')).fail('probe_where'),
+      );
+      await as(holders[0], 'acme', await add(holders[0], 'acme')).call('probe_later', {
+        name: 'again',
+        text: 'due',
+        inMs: 3000,
+      });
+      for (const { code, error } of await Promise.all(refusals))
+        assert.match(`${code} ${error}`, /^unavailable .*advertiseUrl/);
+      await eventually(async () => (await query(own.url, 'select 1 from orrery_acme.probe_rows')).length > 0);
+    } finally {
+      await Promise.all([relay, ...holders].map((server) => server.stop())).then(own.drop);
+    }
+  });
+
+  test('is live and not ready while it starts, and while its database does not answer', async () => {
+    const status = ({ port }, path) => fetch(`http://127.0.0.1:${port}${path}`).then(({ status }) => status, String);
+    const both = (server) => Promise.all([status(server, '/health'), status(server, '/health/ready')]);
+    await servers[2].kill('SIGTERM');
+    const blocker = new pg.Client(database.url);
+    await blocker.connect();
+    await blocker.query('begin; lock table orrery_default.tenants, orrery_default.migrations');
+    const [restart, silent] = [servers[2].restart(), both(servers[1])];
+    try {
+      await eventually(async () => (await status(servers[2], '/health')) === 200);
+      assert.equal([...(await both(servers[2])), ...(await silent)], [200, 503, 200, 503]);
+    } finally {
+      await blocker.end();
+      await restart;
+    }
+  });
+
   test('tells live from ready, and gives metrics to an admin alone', async () => {
     const get = (path, headers = {}) => fetch(new URL(path, servers[1].descriptor().url), { headers });
     const statuses = await Promise.all([
@@ -159,9 +310,9 @@ function declare() {
       statuses.map(({ status }) => status),
       [200, 401, 403],
     );
-    assert.match(
-      await (await get('/metrics', { 'x-api-key': key })).text(),
-      /^orrery_calls_total\{tool="probe_ping",outcome="ok"\} \d+$/m,
+    await on(1).call('probe_ping');
+    await eventually(async () =>
+      /^orrery_calls_total\{tool="probe_ping",outcome="ok"\} \d+$/m.test(await metricsOf(1)),
     );
   });
 

@@ -6,7 +6,10 @@ import { isStoreOutage, messageOf, OrreryError } from '../../plugin/errors.ts';
 import type { JobFailed } from '../../plugin/services/jobs.ts';
 import type { CoreTables } from '../schema.ts';
 
-export type Job = CoreTables['jobs'];
+type Job = CoreTables['jobs'];
+
+/** A job as it was before its claim. `elsewhere` says that it needs files which another server has. */
+export type ClaimedJob = Job & { elsewhere: boolean };
 
 /** How long to wait before a store that failed is tried again. */
 export const STORE_PAUSE_MS = 1000;
@@ -25,12 +28,12 @@ export class JobAttempt {
 
   constructor(
     private readonly tenant: Tenant,
-    private readonly job: Job,
+    private readonly job: ClaimedJob,
     private readonly serverId: string,
   ) {
     const place = { project: { id: job.project_id, name: '' }, workspace: job.workspace ?? undefined };
     this.call = new CallContext(tenant, JSON.parse(job.principal) as Principal, place, `${job.plugin}.${job.name}`);
-    this.call.job = { id: job.id, attempt: job.attempts + 1 };
+    this.call.job = { id: job.id, attempt: job.attempts + 1, takenOver: !!job.elsewhere };
     if (tenant.server.cluster) {
       this.call.onWrite = async () => {
         if (await this.holds()) return;

@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import type { Tenant } from '../../auth/tenant.ts';
 import type { CallContext } from '../../calls/context.ts';
 import type { OrreryError } from '../../plugin/errors.ts';
-import { type Job, JobAttempt, STORE_PAUSE_MS, taken } from './attempt.ts';
+import { type ClaimedJob, JobAttempt, STORE_PAUSE_MS, taken } from './attempt.ts';
 import { detached } from '../transaction.ts';
 
 const CLAIMS = 50;
@@ -76,9 +76,9 @@ export class JobRunner {
     if (!this.looking && this.tenant.resumed) void detached(() => this.look());
   }
 
-  /** When the next job that can start is due. */
-  async nextDue(): Promise<number | undefined> {
-    return (await this.startable().select('run_at').limit(1).executeTakeFirst())?.run_at;
+  /** When the next job that can start is due: here, or else on any server, where one that is running counts as due. */
+  async nextDue(where: 'here' | 'anywhere'): Promise<number | undefined> {
+    return (await this.startable(where).select('run_at').limit(1).executeTakeFirst())?.run_at;
   }
 
   /** Aborts the running jobs, which then count as cut off, and waits for them to return. */
@@ -89,22 +89,27 @@ export class JobRunner {
   }
 
   /** The jobs whose handler is loaded and whose key is free. One that was cut off goes ahead of one that waits. */
-  private startable() {
+  private startable(where: 'here' | 'anywhere') {
     const handlers = [...this.tenant.instances.values()].flatMap(({ code }) =>
       code.jobs.map(({ name, options }) => ({ name: `${code.name}/${name}`, local: code.options.local, ...options })),
     );
     const among = (chosen: typeof handlers) =>
       sql<boolean>`plugin || '/' || name in (${sql.join(['', ...chosen.map(({ name }) => name)])})`;
-    const peers = this.tenant.server.cluster?.peerIds() ?? [];
+    const { cluster } = this.tenant.server;
+    const heldBy = (servers: string[] = []) =>
+      sql<boolean>`exists (select 1 from projects where projects.id = project_id and projects.server_id in (${sql.join(['', ...servers])}))`;
+    const elsewhere = sql<boolean>`((workspace is not null or ${among(handlers.filter(({ local }) => local))})
+      and ${heldBy(cluster?.peerIds())})`;
     // One that needs files runs on the server that has them, unless that died and it only has to say so.
-    const here = sql<boolean>`(not (workspace is not null or ${among(handlers.filter(({ local }) => local))})
-      or not exists (select 1 from projects where projects.id = project_id and projects.server_id in (${sql.join(peers)}))
+    const here = sql<boolean>`(not ${elsewhere}
+      or (${among(handlers.filter(({ takeOver }) => takeOver))} and ${heldBy(cluster?.deadIds())})
       or (state = 'cut_off' and server_id is null and ${among(handlers.filter(({ takeOver, onCrash }) => takeOver || onCrash === 'fail'))}))`;
     return this.tenant.db
       .selectFrom('jobs')
-      .where('state', '!=', 'running')
+      .select(elsewhere.as('elsewhere'))
+      .$if(where === 'here', (query) => query.where('state', '!=', 'running'))
       .where(among(handlers))
-      .$if(peers.length > 0, (query) => query.where(here))
+      .$if(where === 'here' && !!cluster?.shared, (query) => query.where(here))
       .where(
         sql<boolean>`not exists (select 1 from jobs other where other.plugin = jobs.plugin and other.name = jobs.name
           and other.key = jobs.key and other.id <> jobs.id
@@ -122,7 +127,7 @@ export class JobRunner {
       try {
         if (this.unsure) await this.recover();
         this.unsure = false;
-        pause = ((await this.nextDue()) ?? Infinity) - Date.now();
+        pause = ((await this.nextDue('here')) ?? Infinity) - Date.now();
         if (pause <= 0) for (const job of await this.claim()) this.start(job);
       } catch (error) {
         this.unsure = true;
@@ -135,10 +140,10 @@ export class JobRunner {
     this.looking = false;
   }
 
-  private claim(): Promise<Job[]> {
+  private claim(): Promise<ClaimedJob[]> {
     const { db } = this.tenant;
     return db.write(async () => {
-      const due = await this.startable().selectAll().where('run_at', '<=', Date.now()).limit(CLAIMS).execute();
+      const due = await this.startable('here').selectAll().where('run_at', '<=', Date.now()).limit(CLAIMS).execute();
       for (const { id } of due)
         await db.raw(`update jobs set state = 'running', attempts = attempts + 1, server_id = ? where id = ?`, [
           this.serverId,
@@ -148,7 +153,7 @@ export class JobRunner {
     });
   }
 
-  private start(job: Job): void {
+  private start(job: ClaimedJob): void {
     if (this.tenant.closing) return;
     const attempt = new JobAttempt(this.tenant, job, this.serverId);
     const done = attempt.run().finally(() => (this.running.delete(attempt.call), this.wake()));

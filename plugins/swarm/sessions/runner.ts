@@ -34,6 +34,11 @@ const CUT_OFF = new TaskFailure(
   'The server stopped or crashed while this task ran. Its agent was ended and it was not run again. Look at what it changed, then call sessions_resume.',
 );
 
+const NO_SERVER = new TaskFailure(
+  'server_stopped',
+  "The server that has this session's files is down, so the task did not start. Once it is back, call sessions_resume and send the prompt again.",
+);
+
 type Begun = { session: Session; task: Task };
 
 /**
@@ -57,7 +62,8 @@ export class Runner {
 
   /** Housekeeping, because each task runs with its own principal and not with the job's. */
   @job('session', { onCrash: 'retry', housekeeping: true, takeOver: true })
-  async drain({ sessionId }: { sessionId: string }, { signal }: Call): Promise<void> {
+  async drain({ sessionId }: { sessionId: string }, { signal, job }: Call): Promise<void> {
+    if (job?.takenOver) return this.persist(() => this.abandon(sessionId), signal);
     await this.windUp(sessionId);
     let next = await this.persist(() => this.begin(sessionId), signal);
     while (next) {
@@ -72,7 +78,14 @@ export class Runner {
     }
   }
 
-  /** Gives a task that was cut off its `task.after`, where its files are on this server, so that its edits are recorded. */
+  /** Fails the active task of a session whose server is dead. This one lacks the files, whatever it has at that path. */
+  private async abandon(sessionId: string): Promise<void> {
+    const [session] = await this.db.raw<Session>('select * from swarm_sessions where id = ?', [sessionId]);
+    const task = await this.tasks.find(session?.active_task_id ?? null);
+    if (task) await this.tasks.finish(task, { failure: task.status === 'dispatching' ? NO_SERVER : CUT_OFF });
+  }
+
+  /** Gives a task that was cut off its `task.after`, so that its edits are recorded. */
   private async windUp(sessionId: string): Promise<void> {
     const select = `select t.id, t.principal, s.workspace from swarm_sessions s
       join swarm_tasks t on t.id = s.active_task_id where s.id = ? and t.status <> 'dispatching'`;
