@@ -1,5 +1,5 @@
 import { among, countOf, currentCall, Database, giveWay, inject, type Paging, sql, windowOf } from 'orrery/plugin';
-import { Boards, sumOf } from './boards.ts';
+import { Boards, sumOf, type Tally } from './boards.ts';
 import { Cards, labelKey, numberIn } from './cards.ts';
 import type { Layout } from './layout.ts';
 import { type Card, type Category, NO_ZONE, type Store, type Zone } from './tables.ts';
@@ -84,18 +84,21 @@ export class Listing {
     if (filter.query?.trim()) return this.search(filter.query, where, filter);
 
     const { limit, offset } = windowOf(filter);
-    const rows = this.rows(where, filter);
+    const { category } = filter;
+    const onBoard = (tally: Tally): boolean => !boardId || tally.board_id === boardId;
+    const inCategory = (tally: Tally): boolean => !category || layout.zoneById(tally.zone_id)?.category === category;
+    const counts = await this.boards.tallies();
+    // Naming the project too leads a planner to the category's index, which is better where it has the fewer cards.
+    const byCategory = sumOf(counts.filter(inCategory), 'cards') < sumOf(counts.filter(onBoard), 'cards');
+    const rows = this.rows(where, byCategory && !filter.ready ? { ...filter, boardId: undefined } : filter);
     // A sum cannot be read off an index, so a planner starts from the few cards that have the label, holder or assignee.
     const byKey = particulars(filter).length ? sql`number + 0` : sql`number`;
     const order = filter.ready ? sql`priority, position` : zones ? sql`position` : byKey;
     const cards = await rows.select(LEAN).orderBy(order).limit(limit).offset(offset).execute();
     if (cards.length < limit && (cards.length || !offset)) return { cards, total: offset + cards.length };
     if (filter.archived || particulars(filter).length) return { cards, total: await countOf(rows) };
-    const { category } = filter;
-    const here = (await this.boards.tallies()).filter(
-      (tally) => (!boardId || tally.board_id === boardId) && (!zones || zones.some(({ id }) => id === tally.zone_id)),
-    );
-    const tallies = here.filter((tally) => !category || layout.zoneById(tally.zone_id)?.category === category);
+    const here = counts.filter((tally) => onBoard(tally) && (!zones || zones.some(({ id }) => id === tally.zone_id)));
+    const tallies = here.filter(inCategory);
     const ready = sumOf(tallies, 'ready');
     let total = filter.ready ? ready : sumOf(tallies, 'cards') - (filter.ready === false ? ready : 0);
     // A card in no zone has a category of its own, which no tally tells. It is never ready.

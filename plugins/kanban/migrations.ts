@@ -156,4 +156,12 @@ export const migrations: Migration[] = [
       create index kanban_labels_ready on kanban_labels (ready_on, label, priority, position) where ready_on is not null;
       ${triggers(LABEL_TRIGGERS, dialect).join(';\n')}`,
   },
+  {
+    // Unless this matches a column more than the index of all a board's cards, SQLite reads the finished ones too.
+    name: 'look-ups of open cards',
+    sql: () => `
+      drop index kanban_cards_open;
+      create index kanban_cards_open on kanban_cards (board_id, archived, number)
+        where archived = 0 and category <> 'done'`,
+  },
 ];

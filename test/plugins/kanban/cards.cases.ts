@@ -73,6 +73,7 @@ export function cardCases(test: ReturnType<typeof suite>, server: () => TestServ
     for (const [filter, expected] of [
       [{ category: 'done' }, 'acd'],
       [{ category: 'done', ...other }, 'c'],
+      [{ category: 'todo', boardId: 'Main' }, 'bf'],
       [{ category: 'done', ...done }, 'ad'],
       [{ category: 'done', archived: true }, 'g'],
       [{ category: 'todo' }, 'bef'],
