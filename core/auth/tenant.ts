@@ -29,6 +29,8 @@ import { Waits } from './waits.ts';
 export class Tenant {
   readonly container: DependencyContainer = container.createChildContainer();
   readonly instances = new Map<string, Instance>();
+  /** Its folder in the home. */
+  readonly root: string;
   readonly events: EventLog;
   readonly identity: Directory;
   readonly accounts: AccountBook;
@@ -52,6 +54,7 @@ export class Tenant {
     readonly server: Server,
     readonly db: Store,
   ) {
+    this.root = join(server.home, 'tenants', id);
     this.events = new EventLog(db, () => signal(this, 'events'));
     this.identity = new Directory(this);
     this.accounts = new AccountBook(this);
@@ -106,7 +109,7 @@ export class Tenant {
 
   /** Makes and returns one of its folders. */
   folder(kind: 'data' | 'cache', ...below: string[]): string {
-    const folder = join(this.server.home, 'tenants', this.id, kind, ...below);
+    const folder = join(this.root, kind, ...below);
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     return folder;
   }

@@ -47,6 +47,8 @@ export class CallContext implements Call {
   /** The plugin whose code is running. */
   plugin: string | undefined;
   readOnly = false;
+  /** Why it may do nothing that needs `run` access in its workspace, if that is so. */
+  viewOnly: string | undefined;
   finished = false;
   timedOut = false;
   usedProject = false;
@@ -109,6 +111,7 @@ export class CallContext implements Call {
   }
 
   requireAccess(level: Access, action: string): void {
+    if (this.viewOnly && allows(level, 'run')) throw new OrreryError('forbidden', this.viewOnly);
     if (allows(this.caller.access, level)) return;
     throw new OrreryError(
       'forbidden',

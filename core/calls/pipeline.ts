@@ -10,6 +10,7 @@ import { type Execution, handle, longWrite, write } from './execution.ts';
 import { type Failure, failureOf } from './failures.ts';
 import { claimOf } from './idempotency.ts';
 import { parseInput } from './input.ts';
+import { checkTree } from './tree-limits.ts';
 
 /** An authenticated request: who it is from, and what its headers say that it is about. */
 export interface Origin {
@@ -163,7 +164,9 @@ export async function callTool(
     // That server's audit row stands for a call that is passed on.
     const passedOn = server.cluster?.shared && (await forward(call, tool, given, options, server.cluster));
     if (passedOn) return passedOn;
-    const { readOnly, long } = tool.manifest;
+    const { readOnly, long, access } = tool.manifest;
+    const allowed = tool.plugin === 'core' ? undefined : checkTree(call, access);
+    if (allowed) await allowed;
     call.readOnly = readOnly;
     const claim = options.idempotencyKey && !readOnly ? claimOf(call, tool, parsed, options.idempotencyKey) : undefined;
     const checked: Execution = { call, tool, instance, input: parsed, claim, row, audited: false };

@@ -3,6 +3,7 @@ import { OrreryError } from '../plugin/errors.ts';
 import { Extensions, type Gathered, type PromptInfo, type PromptText } from '../plugin/services/extensions.ts';
 import { CallContext } from './context.ts';
 import type { Origin } from './pipeline.ts';
+import { checkTree } from './tree-limits.ts';
 
 /** Gathers an extension point as a read of its own, with an audit row. */
 async function gather<Value>(origin: Origin, point: string, input: object): Promise<Gathered<Value>> {
@@ -11,6 +12,7 @@ async function gather<Value>(origin: Origin, point: string, input: object): Prom
   const call = new CallContext(tenant, caller, await tenant.places.resolve(origin), point);
   call.readOnly = true;
   const at = Date.now();
+  await checkTree(call, 'read');
   const gathered = await ambientCall.run(call, () =>
     tenant.container.resolve<Extensions>(Extensions).gather<Value>(point, input),
   );

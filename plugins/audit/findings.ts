@@ -16,6 +16,7 @@ import {
   sql,
   theOne,
   windowOf,
+  Projects,
 } from 'orrery/plugin';
 import { WITHHELD } from './engine/excerpts.ts';
 import { type Category, SEVERITIES, type Severity } from './rules/rule.ts';
@@ -70,18 +71,19 @@ export class Findings {
   constructor(
     @inject(Database) private readonly db: Database<Tables>,
     @inject(Events) private readonly events: Events,
+    @inject(Projects) private readonly projects: Projects,
   ) {}
 
   /** The findings of the call's workspace, or of all without one; the worst first. */
-  async list(filter: Filter): Promise<Finding[]> {
-    return (await this.rows(filter).execute()).map(view);
+  async list(filter: Filter & { id?: string }): Promise<Finding[]> {
+    return (await (await this.rows(filter)).execute()).map(view);
   }
 
   /** One page of {@link list}. */
   async page(filter: Filter, paging: Paging): Promise<Page<Finding>> {
     const { limit, offset } = windowOf(paging);
-    const rows = await this.rows(filter).limit(limit).offset(offset).execute();
-    const total = !offset && rows.length < limit ? rows.length : await countOf(this.matching(filter));
+    const rows = await (await this.rows(filter)).limit(limit).offset(offset).execute();
+    const total = !offset && rows.length < limit ? rows.length : await countOf(await this.matching(filter));
     return page(rows.map(view), total, paging);
   }
 
@@ -106,7 +108,7 @@ export class Findings {
   async get(id: string): Promise<Finding> {
     const own = this.db.selectFrom('scan_findings').select('id').where('project_id', '=', currentCall().project.id);
     const row = theOne(await own.where(idIs('id', id)).limit(2).execute(), 'finding', 'audit_findings');
-    return theOne((await this.rows(row).execute()).map(view), 'finding', 'audit_findings');
+    return theOne(await this.list(row), 'finding', 'audit_findings');
   }
 
   /** Sets or clears the verdict of findings, in the caller's name. */
@@ -122,26 +124,27 @@ export class Findings {
     });
   }
 
-  private rows(filter: Filter & { id?: string }) {
-    const query = this.matching(filter).selectAll('f').select(['s.line', 's.commit_id', 's.closed_at']);
+  private async rows(filter: Filter & { id?: string }) {
+    const query = (await this.matching(filter)).selectAll('f').select(['s.line', 's.commit_id', 's.closed_at']);
     return query.orderBy(WORST_FIRST).orderBy('f.path').orderBy('s.line').orderBy('f.id');
   }
 
   /** Each finding that passes a filter, with the sighting that stands for it: an open one first, then by source. */
-  private matching({ id, status, severity, category, rule, paths }: Filter & { id?: string }) {
+  private async matching({ id, status, severity, category, rule, paths }: Filter & { id?: string }) {
     const { project, workspace } = currentCall();
     const here = id ? undefined : workspace;
+    const visible = await this.projects.treeIsVisible();
     // The workspace only breaks ties, so that exactly one stands.
     const better = sql<boolean>`(${standingOf('o')}, o.workspace) < (${standingOf('s')}, s.workspace)`;
     const others = sql<boolean>`not exists (select 1 from scan_sightings o where o.finding_id = s.finding_id
-      and ${here ? sql`o.workspace = s.workspace and` : sql``} ${better})`;
+      and ${here ? sql`o.workspace = s.workspace` : visible('o.workspace')} and ${better})`;
     // The cross join makes SQLite start from the findings, whose index has their paths.
     let query = this.db
       .selectFrom('scan_findings as f')
       .crossJoin('scan_sightings as s')
       .whereRef('s.finding_id', '=', 'f.id')
       .where(others);
-    if (here) query = query.where('s.workspace', '=', here);
+    query = here ? query.where('s.workspace', '=', here) : query.where(visible('s.workspace'));
     if (id) query = query.where('f.id', '=', id);
     if (status === 'fixed') query = query.where('s.closed_at', 'is not', null);
     else if (status && status !== 'all') {

@@ -11,6 +11,7 @@ import {
   type JobFailed,
   Jobs,
   on,
+  Projects,
   Serial,
   theOne,
 } from 'orrery/plugin';
@@ -44,6 +45,7 @@ export class Scans {
     @inject(Database) private readonly db: Database<Tables>,
     @inject(Events) private readonly events: Events,
     @inject(Jobs) private readonly jobs: Jobs,
+    @inject(Projects) private readonly projects: Projects,
     @inject(Scopes) private readonly scopes: Scopes,
     @inject(Sightings) private readonly sightings: Sightings,
   ) {}
@@ -71,14 +73,14 @@ export class Scans {
 
   /** The scan with this id or prefix. */
   async get(id: string): Promise<Scan> {
-    const own = this.db.selectFrom('scan_runs').selectAll().where('project_id', '=', currentCall().project.id);
+    const own = await this.visible();
     return scanOf(theOne(await own.where(idIs('id', id)).limit(2).execute(), 'scan', 'audit_scan'));
   }
 
   /** The newest scan of the call's workspace, if it has had one. */
   async latest(): Promise<Scan | undefined> {
-    const { project, workspace } = currentCall();
-    let query = this.db.selectFrom('scan_runs').selectAll().where('project_id', '=', project.id);
+    const { workspace } = currentCall();
+    let query = await this.visible();
     if (workspace) query = query.where('workspace', '=', workspace);
     const row = await query.orderBy('started_at', 'desc').limit(1).executeTakeFirst();
     return row && scanOf(row);
@@ -109,6 +111,11 @@ export class Scans {
       .where('status', '=', 'running')
       .execute();
     await this.events.publish('audit.scan_failed', { scan_id: data.payload.id });
+  }
+
+  private async visible() {
+    const own = this.db.selectFrom('scan_runs').selectAll().where('project_id', '=', currentCall().project.id);
+    return own.where((await this.projects.treeIsVisible())('workspace'));
   }
 
   private async carryOut(id: string, workspace: string): Promise<void> {

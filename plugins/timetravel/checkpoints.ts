@@ -1,5 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import { currentCall, Database, Events, Extensions, idIs, inject, provides, theOne, type Call } from 'orrery/plugin';
+import {
+  currentCall,
+  Database,
+  Events,
+  Extensions,
+  idIs,
+  inject,
+  Projects,
+  provides,
+  theOne,
+  type Call,
+} from 'orrery/plugin';
 import type { Checkpoint, Tables } from './tables.ts';
 import { Retention } from './retention.ts';
 import { Snapshots } from './snapshots.ts';
@@ -39,18 +50,19 @@ export class Checkpoints {
     @inject(Database) private readonly db: Database<Tables>,
     @inject(Events) private readonly events: Events,
     @inject(Extensions) private readonly extensions: Extensions,
+    @inject(Projects) private readonly projects: Projects,
     @inject(Snapshots) private readonly snapshots: Snapshots,
     @inject(Retention) private readonly retention: Retention,
   ) {}
 
-  /** The start of a query for them. */
-  query() {
-    return this.db.selectFrom(TABLE).where('project_id', '=', currentCall().project.id);
+  /** The start of a query for those that the caller may see. */
+  async query() {
+    return this.all().where((await this.projects.treeIsVisible())('workspace'));
   }
 
   async get(id: string): Promise<Checkpoint> {
     return theOne(
-      await this.query().selectAll().where(idIs('id', id)).limit(2).execute(),
+      await (await this.query()).selectAll().where(idIs('id', id)).limit(2).execute(),
       'checkpoint',
       'timetravel_list',
     );
@@ -69,7 +81,7 @@ export class Checkpoints {
   /** Names a snapshot, in the turn that took it. */
   async record(workspace: string, { root, rules, skipped, storeBytes }: Snapshot, occasion: Occasion): Promise<Taken> {
     const { project, caller, sessionId } = currentCall();
-    const last = await this.query()
+    const last = await this.all()
       .selectAll()
       .where('workspace', '=', workspace)
       .orderBy('seq', 'desc')
@@ -128,6 +140,10 @@ export class Checkpoints {
   @provides('task.after')
   afterTask(task: Task, call: Call): Promise<object | undefined> {
     return this.markTask('after_task', task, call);
+  }
+
+  private all() {
+    return this.db.selectFrom(TABLE).where('project_id', '=', currentCall().project.id);
   }
 
   private async markTask(kind: Occasion['kind'], task: Task, { workspace }: Call): Promise<object | undefined> {

@@ -26,7 +26,7 @@ export class History {
     const { limit, offset } = windowOf(input);
     const changes = await this.changes(workspace, path, input.allWorkspaces);
     const wanted = new Map([...changes].reverse().slice(offset, offset + limit));
-    const query = this.checkpoints.query().selectAll().orderBy('seq', 'desc');
+    const query = (await this.checkpoints.query()).selectAll().orderBy('seq', 'desc');
     const rows = wanted.size ? await query.where('seq', 'in', [...wanted.keys()]).execute() : [];
     return page(
       rows.map((row) => versionOf(row, wanted.get(row.seq)!, workspace)),
@@ -37,7 +37,7 @@ export class History {
 
   /** What each checkpoint that changed a path did to it, by its `seq`, oldest first. */
   private async changes(workspace: string, path: string, everywhere: boolean): Promise<Map<number, Version['change']>> {
-    const ordered = this.checkpoints.query().select(['seq', 'workspace', 'root']).orderBy('seq');
+    const ordered = (await this.checkpoints.query()).select(['seq', 'workspace', 'root']).orderBy('seq');
     const checkpoints = await (everywhere ? ordered : ordered.where('workspace', '=', workspace)).execute();
     const changes = new Map<number, Version['change']>();
     if (!checkpoints.length) return changes;

@@ -66,8 +66,7 @@ export class Restores {
     return this.snapshots.inTurn(async () => {
       if (!dryRun) await this.requireIdle(workspace);
       const now = await this.snapshots.take(workspace);
-      const open = this.checkpoints
-        .query()
+      const open = (await this.checkpoints.query())
         .selectAll()
         .where('workspace', '=', workspace)
         .where('unfinished', '=', key);

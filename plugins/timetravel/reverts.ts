@@ -41,8 +41,7 @@ export class Reverts {
 
   /** The checkpoints taken before and after a task. */
   async spanOf(taskId: string): Promise<Span> {
-    const marks = this.checkpoints
-      .query()
+    const marks = (await this.checkpoints.query())
       .selectAll()
       .where('kind', 'in', ['before_task', 'after_task'])
       .orderBy('seq');

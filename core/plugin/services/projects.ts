@@ -1,3 +1,4 @@
+import type { RawBuilder } from 'kysely';
 import type { Project } from '../call.ts';
 import { token } from '../token.ts';
 
@@ -12,6 +13,18 @@ export interface ProjectRecord extends Project {
   readonly createdAt: number;
 }
 
+/**
+ * Provide `workspace.limits` to return an array of these, for working trees in your data folder that the caller may not
+ * use freely. It is given `{ workspace }` to ask about that one alone, and is never asked about an admin.
+ */
+export interface TreeLimit {
+  workspace: string;
+  /** `view` refuses what needs `run` access there. `none` refuses all, and hides the records about the tree. */
+  level: 'view' | 'none';
+  /** What a refused caller is told. */
+  reason: string;
+}
+
 /** The tenant's projects, as far as the current caller may use them. */
 export interface Projects {
   list(): Promise<ProjectRecord[]>;
@@ -19,6 +32,8 @@ export interface Projects {
   get(reference: string): Promise<ProjectRecord>;
   /** The working tree at `path`, if it is one of the current project's that the caller may use. Not in a transaction. */
   workspace(path: string): Promise<string>;
+  /** A condition for queries of records about working trees: that `column` names none that is hidden from the caller. */
+  treeIsVisible(): Promise<(column: string) => RawBuilder<boolean>>;
   /** Registers a folder or an origin URL, or returns the project that has it. It reads the disk: not in a transaction. */
   add(project: { path?: string; origin?: string; name?: string }): Promise<ProjectRecord>;
   /** Renames a project, or attaches a folder or an origin URL to it. Not in a transaction. */

@@ -1,14 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { basename, join } from 'node:path';
-import { sql } from 'kysely';
+import { type RawBuilder, sql } from 'kysely';
 import { mayUseProject } from '../../auth/rights.ts';
 import type { Tenant } from '../../auth/tenant.ts';
 import { requireCall } from '../../calls/context.ts';
+import { checkTree, treeLimits } from '../../calls/tree-limits.ts';
 import { signal } from '../../cluster/signal.ts';
 import { allows, type Principal, type Project } from '../../plugin/call.ts';
 import { checkRevision, invalid, OrreryError } from '../../plugin/errors.ts';
 import { idIs, theOne } from '../../plugin/ids.ts';
 import { isInside } from '../../plugin/paths.ts';
+import { among } from '../../plugin/queries.ts';
 import type { ProjectRecord, Projects } from '../../plugin/services/projects.ts';
 import type { Store } from '../database.ts';
 import { inspectFolder, isTooWide, originOf } from './folders.ts';
@@ -49,10 +51,19 @@ export class ProjectRegistry implements Projects {
     const folder = await inspectFolder(path).catch(() => undefined);
     const found = folder && (await this.aliases.match({ inode: folder.inode, main: folder.main }));
     // A session token is bound to its own working tree.
-    if (folder && found?.id === project.id && (!caller.subjectId || folder.workspace === workspace))
+    if (folder && found?.id === project.id && (!caller.subjectId || folder.workspace === workspace)) {
+      await checkTree(requireCall(), 'run', folder.workspace);
       return folder.workspace;
+    }
     const message = `That folder is not a working tree of ${project.name} that this caller may use. Name one by its full path.`;
     throw new OrreryError('forbidden', message);
+  }
+
+  async treeIsVisible(): Promise<(column: string) => RawBuilder<boolean>> {
+    const hidden = (await treeLimits(requireCall())).flatMap(({ workspace, level }) =>
+      level === 'none' ? workspace : [],
+    );
+    return (column) => (hidden.length > 0 ? sql`not ${among(this.db, column, hidden)}` : sql`true`);
   }
 
   /** The caller's projects with this id, name or origin URL. */

@@ -73,6 +73,10 @@ export function requireReady(branch: Branch): Branch {
   throw new OrreryError('conflict', `Branch ${branch.name} is archived. Restore it with branches_archive.`);
 }
 
+/** In a query of branches, the level of a user who is neither the creator nor an admin. */
+export const sharedLevel = (userId: string) => sql<Level>`coalesce((select level from branch_shares
+  where branch_id = branches.id and user_id = ${userId}), branches.others)`;
+
 /** The records of branches, and who may do what with them. It uses only the database. */
 export class Branches {
   constructor(
@@ -83,8 +87,7 @@ export class Branches {
   /** A query over the project's branches that the caller may see. */
   visible() {
     const { caller, project } = currentCall();
-    const level = sql`coalesce((select level from branch_shares
-      where branch_id = branches.id and user_id = ${caller.userId}), branches.others)`;
+    const level = sharedLevel(caller.userId);
     return this.db
       .selectFrom('branches')
       .where('branches.project_id', '=', project.id)

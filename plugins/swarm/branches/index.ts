@@ -6,6 +6,7 @@ import { Environments } from './environments/environments.ts';
 import { Merges } from './merging/merges.ts';
 import { Overlaps } from './overlaps.ts';
 import { Preparation } from './preparation.ts';
+import { Privacy } from './privacy.ts';
 import { Purge } from './purge.ts';
 import { Repos } from './repos.ts';
 import { BranchTools } from './tools/branches.ts';
@@ -28,5 +29,6 @@ export const services = [
   Environments,
   Schedules,
   Triggers,
+  Privacy,
   Purge,
 ];

@@ -112,4 +112,5 @@ export const migrations: Migration[] = [
       );
       create unique index schedules_by_name on schedules (project_id, name)`,
   },
+  { name: 'branches-by-path', sql: () => 'create index branches_by_path on branches (project_id, path)' },
 ];

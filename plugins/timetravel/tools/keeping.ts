@@ -104,7 +104,7 @@ export class KeepingTools {
   })
   async list(input: z.infer<typeof List>, { workspace }: Call): Promise<z.infer<typeof Rows>> {
     const { taskId, sessionId, kind, pinned } = input;
-    let query = this.checkpoints.query();
+    let query = await this.checkpoints.query();
     for (const [column, id] of [
       ['task_id', taskId],
       ['session_id', sessionId],
