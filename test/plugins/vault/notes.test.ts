@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import Sqlite from 'better-sqlite3';
 import fc from 'fast-check';
-import { eventually, gitRepo, startServer, suite, tempFolder, type TestServer } from '../../harness/index.ts';
+import { databaseFiles } from '../../../offline/sqlite.ts';
+import { eventually, gitRepo, startServer, store, suite, tempFolder, type TestServer } from '../../harness/index.ts';
 
 const test = suite('vault notes');
 let server: TestServer;
@@ -232,7 +234,7 @@ test('a superseded note leaves results, and asOf reads the vault as it was', asy
 test('archive hides, restore brings back, and purge leaves nothing', async () => {
   const { put, get, call, fail, find, titles } = fresh();
   await put('Before', 'old');
-  const { note_id } = await put('Leak', 'hunter2', { supersedes: 'Before' });
+  const { note_id } = await put('Leak', 'hunter2', { supersedes: 'Before', tags: ['hunter2'] });
   await put('Other', 'See [[Leak]].');
   await call('vault_archive', { noteId: 'Leak' });
   assert.deepEqual([await find('hunter2'), await titles('vault_list', { state: 'archived' })], [[], ['Leak']]);
@@ -244,6 +246,10 @@ test('archive hides, restore brings back, and purge leaves nothing', async () =>
   assert.equal((await fail('vault_history', { noteId: note_id })).code, 'not_found');
   assert.deepEqual((await get('Other')).links, [{ note_id: null, title: 'Leak', relation: 'mentions' }]);
   assert.equal((await get('Before')).state, 'archived');
+  if (store !== 'sqlite') return;
+  const db = new Sqlite(databaseFiles(server.home, 'default')[0], { readonly: true });
+  assert.deepEqual(db.prepare(`select facet from vault_tallies where facet like '%hunter2%'`).all(), []);
+  db.close();
 });
 
 test('a merge keeps the text, tags and links of both', async () => {
