@@ -17,6 +17,9 @@ const ID_FILE = 'server-id';
 /** A server that has been silent for this long no longer costs the others a check at each request. Its projects stay its own. */
 const GONE_MS = 10 * 60_000;
 
+/** A query that gives a row unless the server with this id is listening. */
+const isFree = (id: string): string => `select 1 where pg_try_advisory_xact_lock(${lockOf(id)})`;
+
 /** Another server on the same database. */
 export interface Peer {
   id: string;
@@ -29,7 +32,7 @@ export interface Peer {
 /** This server among those that share one PostgreSQL. Each writes a heartbeat, and reads the others'. */
 export class Cluster {
   /** The same over restarts, since it stands for this home and its files. */
-  readonly id: string;
+  id: string;
   private peers = new Map<string, Peer>();
   private url = '';
   private company = false;
@@ -106,6 +109,7 @@ export class Cluster {
   /** Says that this server is reached at `url`, and starts to follow the others. */
   async join(url: string): Promise<void> {
     this.url = url;
+    await this.succeed();
     this.stopListening = listenForSignals(
       this.databaseUrl,
       this.id,
@@ -153,6 +157,24 @@ export class Cluster {
     this.company = peers.some(({ alive, gone }) => alive || !gone);
   }
 
+  /**
+   * Takes the id of the database's only server if this is that one in another home: at its address, with its folders,
+   * and while it is not running. Otherwise its projects would wait for ever for it to come back.
+   */
+  private async succeed(): Promise<void> {
+    const { home, tenants } = this.server;
+    const { db } = tenants.first;
+    const [only, another] = await db.raw<Peer>('select id, url from servers limit 2');
+    if (!only || another || only.id === this.id || only.url !== this.url) return;
+    const held = await db.raw<{ path: string }>('select path from projects where server_id = ? and path is not null', [
+      only.id,
+    ]);
+    if (held.length > 0 && !held.some(({ path }) => existsSync(path))) return;
+    if ((await db.raw(isFree(only.id))).length === 0) return;
+    writeFileAtomic.sync(join(home, ID_FILE), (this.id = only.id), { mode: 0o600 });
+    for (const { jobs } of tenants.all()) await jobs.recover();
+  }
+
   /** Two servers with one id would ignore each other's signals, revocations too, and take each other's jobs for lost. */
   private async refuseTwin(): Promise<void> {
     const { home, settings } = this.server;
@@ -160,7 +182,7 @@ export class Cluster {
     const table = `${client.escapeIdentifier(schemaOf(settings.multiTenancy.staticTenantId))}.servers`;
     try {
       await client.connect();
-      if ((await client.query(`select 1 where pg_try_advisory_xact_lock(${lockOf(this.id)})`)).rowCount) return;
+      if ((await client.query(isFree(this.id))).rowCount) return;
       // The session of a machine that lost power holds its lock for hours, so the heartbeat must be fresh too.
       const fresh = `select 1 from ${table} where id = $1 and seen_at > ${NOW} - $2`;
       if (!(await client.query(fresh, [this.id, settings.serverTimeoutMs])).rowCount) return;

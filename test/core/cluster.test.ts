@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pg from 'pg';
 import * as assert from 'uvu/assert';
@@ -152,6 +152,22 @@ function declare() {
     const twin = { plugins: [], files: { 'server-id': idOf(servers[0]) }, env: servers[0].env, sqliteOnly: true };
     const outcome = await startServer(twin).then((server) => server.stop(), String);
     assert.match(outcome, /is running on this database.*delete .*server-id/);
+  });
+
+  test("knows a database's only server by its address and folders once its id is lost, and takes no other for it", async () => {
+    const own = await newDatabase();
+    const [only] = await startServers(1, own.url, { plugins: ['timetravel'] });
+    const [id, path] = [idOf(only), tempFolder({ 'a.txt': 'one' })];
+    const { project_id: project } = await only.call('projects_add', { path });
+    rmSync(join(only.home, 'server-id'));
+    await only.restart();
+    assert.ok((await only.connect({ project }).call('timetravel_checkpoint')).checkpoint_id);
+    assert.is(idOf(only), id);
+    rmSync(join(only.home, 'server-id'));
+    rmSync(path, { recursive: true });
+    await only.restart();
+    assert.is.not(idOf(only), id);
+    await only.stop().then(own.drop);
   });
 
   test('ends every wait with timeout at a restart, lets a read finish, and then takes folders that have no server', async () => {
