@@ -7,6 +7,7 @@ import { serverStopping } from '../calls/failures.ts';
 import { Idempotency } from '../calls/idempotency.ts';
 import { toolsOf } from '../calls/nested.ts';
 import { Places } from '../calls/places.ts';
+import { isTreeHidden } from '../calls/tree-limits.ts';
 import { signal } from '../cluster/signal.ts';
 import type { Instance } from '../loader/instance.ts';
 import { LentServices } from '../loader/services.ts';
@@ -55,7 +56,11 @@ export class Tenant {
     readonly db: Store,
   ) {
     this.root = join(server.home, 'tenants', id);
-    this.events = new EventLog(db, () => signal(this, 'events'));
+    this.events = new EventLog(
+      db,
+      () => signal(this, 'events'),
+      (...asked) => isTreeHidden(this, ...asked),
+    );
     this.identity = new Directory(this);
     this.accounts = new AccountBook(this);
     this.presence = new Presence(db);

@@ -1,8 +1,9 @@
-import { allows, ambientCall, type Access } from '../plugin/call.ts';
+import type { Tenant } from '../auth/tenant.ts';
+import { allows, ambientCall, type Access, type Principal } from '../plugin/call.ts';
 import { OrreryError } from '../plugin/errors.ts';
 import { isInside } from '../plugin/paths.ts';
 import type { TreeLimit } from '../plugin/services/projects.ts';
-import type { CallContext } from './context.ts';
+import { CallContext } from './context.ts';
 import { extensionsOf } from './extensions.ts';
 
 /** What plugins keep from a caller among the working trees that they made in its project, or of one of them. */
@@ -14,6 +15,19 @@ export async function treeLimits(call: CallContext, workspace?: string): Promise
   const [silent] = failures;
   if (!silent) return results.flatMap(({ value }) => value);
   throw new OrreryError('unavailable', `${silent.plugin} could not say who may use which folder: ${silent.error}`);
+}
+
+/** Whether a plugin hides a working tree from a caller, who need not be in a call. */
+export async function isTreeHidden(
+  tenant: Tenant,
+  caller: Principal,
+  projectId: string,
+  workspace: string,
+): Promise<boolean> {
+  if (!isInside(tenant.root, workspace)) return false;
+  const call = new CallContext(tenant, caller, { project: { id: projectId, name: '' }, workspace }, 'workspace.limits');
+  const limits = await treeLimits(call, workspace).finally(() => call.finish());
+  return limits.some(({ level }) => level === 'none');
 }
 
 /**

@@ -68,6 +68,7 @@ export class EventLog implements Events {
     private readonly db: Store,
     /** Tells the other servers. */
     private readonly signal: () => Promise<void>,
+    private readonly isTreeHidden: (caller: Principal, projectId: string, workspace: string) => Promise<boolean>,
   ) {}
 
   /** Tells listeners of the events that other servers have appended. They may hear of one twice. */
@@ -175,11 +176,15 @@ export class EventLog implements Events {
   ): Promise<{ items: Event[]; cursor: number }> {
     const head = await this.head();
     const items: Event[] = [];
+    const hidden = new Map<string, boolean>();
     for (let cursor = query.after; ; await new Promise(setImmediate)) {
       const events = await this.after(cursor, { ...query, upTo: head, limit: SCAN });
       for (const event of events) {
         cursor = event.seq;
-        if (maySee(caller, event) && items.push(event) >= query.limit) return { items, cursor };
+        if (!maySee(caller, event)) continue;
+        const tree = event.audience?.workspace;
+        if (tree && !hidden.has(tree)) hidden.set(tree, await this.isTreeHidden(caller, event.projectId, tree));
+        if (!(tree && hidden.get(tree)) && items.push(event) >= query.limit) return { items, cursor };
       }
       if (events.length < SCAN) return { items, cursor: head };
     }

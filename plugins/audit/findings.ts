@@ -113,15 +113,13 @@ export class Findings {
 
   /** Sets or clears the verdict of findings, in the caller's name. */
   async judge(ids: string[], verdict: Verdict | null, reason: string): Promise<void> {
-    const { userName, actor } = currentCall().caller;
+    const { caller, workspace } = currentCall();
+    const { userName, actor } = caller;
     const change = { verdict, reason, triaged_by: userName, triaged_actor: actor, triaged_at: Date.now() };
     const update = this.db.updateTable('scan_findings').where(among(this.db, 'id', ids));
     await update.set((eb) => ({ ...change, revision: eb('revision', '+', 1) })).execute();
-    await this.events.publish('audit.triaged', {
-      finding_ids: ids.slice(0, 100),
-      count: ids.length,
-      status: verdict ?? 'open',
-    });
+    const triaged = { finding_ids: ids.slice(0, 100), count: ids.length, status: verdict ?? 'open' };
+    await this.events.publish('audit.triaged', triaged, { audience: { workspace } });
   }
 
   private async rows(filter: Filter & { id?: string }) {

@@ -66,7 +66,11 @@ export class Scans {
         [project_id, project_id],
       );
       await this.jobs.enqueue('scan', { id });
-      await this.events.publish('audit.scan_started', { scan_id: id, scope: request.scope });
+      await this.events.publish(
+        'audit.scan_started',
+        { scan_id: id, scope: request.scope },
+        { audience: { workspace } },
+      );
     });
     return id;
   }
@@ -101,7 +105,7 @@ export class Scans {
   }
 
   @on('jobs.failed')
-  async failed({ data }: Event<JobFailed<{ id: string }>>): Promise<void> {
+  async failed({ data, workspace }: Event<JobFailed<{ id: string }>>): Promise<void> {
     if (data.plugin !== 'audit' || data.name !== 'scan') return;
     const change = { status: 'failed' as const, summary: JSON.stringify({ error: data.error }) };
     await this.db
@@ -110,7 +114,7 @@ export class Scans {
       .where('id', '=', data.payload.id)
       .where('status', '=', 'running')
       .execute();
-    await this.events.publish('audit.scan_failed', { scan_id: data.payload.id });
+    await this.events.publish('audit.scan_failed', { scan_id: data.payload.id }, { audience: { workspace } });
   }
 
   private async visible() {
@@ -128,7 +132,11 @@ export class Scans {
       const summary: Summary = { files, unread, dependencies, seen, opened, closed };
       const change = { status: 'completed' as const, summary: JSON.stringify({ summary }) };
       await this.db.updateTable('scan_runs').set(change).where('id', '=', id).execute();
-      await this.events.publish('audit.scan_completed', { scan_id: id, scope: request.scope, opened, closed });
+      await this.events.publish(
+        'audit.scan_completed',
+        { scan_id: id, scope: request.scope, opened, closed },
+        { audience: { workspace } },
+      );
     });
   }
 }

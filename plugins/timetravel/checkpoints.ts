@@ -104,7 +104,8 @@ export class Checkpoints {
       task_id,
     };
     const checkpoint = await this.db.write(async () => {
-      await this.events.publish('timetravel.checkpointed', { checkpoint_id: row.id, kind: row.kind, task_id });
+      const taken = { checkpoint_id: row.id, kind: row.kind, task_id };
+      await this.events.publish('timetravel.checkpointed', taken, { audience: { workspace } });
       await this.retention.schedule(storeBytes);
       return this.db.insertInto(TABLE).values(row).returningAll().executeTakeFirstOrThrow();
     });
@@ -119,7 +120,12 @@ export class Checkpoints {
     await this.db.write(async () => {
       await this.db.updateTable(TABLE).set(change).where('id', '=', checkpoint.id).execute();
       if (updated.label === checkpoint.label && updated.pinned === checkpoint.pinned) return;
-      await this.events.publish('timetravel.updated', { checkpoint_id: checkpoint.id, pinned: !!updated.pinned });
+      const { id, pinned, workspace } = updated;
+      await this.events.publish(
+        'timetravel.updated',
+        { checkpoint_id: id, pinned: !!pinned },
+        { audience: { workspace } },
+      );
     });
     return updated;
   }

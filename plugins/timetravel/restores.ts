@@ -123,7 +123,8 @@ export class Restores {
       .where('unfinished', 'is not', null);
     await this.db.write(async () => {
       await (whole ? open : open.where('id', 'in', [undo.id, undoes?.id ?? undo.id])).execute();
-      await this.events.publish('timetravel.restored', { checkpoint_id: source.id, undo_checkpoint_id: undo.id });
+      const restored = { checkpoint_id: source.id, undo_checkpoint_id: undo.id };
+      await this.events.publish('timetravel.restored', restored, { audience: { workspace } });
     });
     // Without this, the history would credit the restore's changes to whoever takes the next checkpoint.
     await this.checkpoints.record(workspace, await this.snapshots.take(workspace), { kind: 'restored' });

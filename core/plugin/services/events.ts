@@ -5,6 +5,8 @@ import { token } from '../token.ts';
 export interface Audience {
   users?: readonly string[];
   access?: Access;
+  /** A working tree that it is about. It is left out for whoever may not see that tree at the time of reading. */
+  workspace?: string | undefined;
 }
 
 export interface Event<Data = Record<string, unknown>> {

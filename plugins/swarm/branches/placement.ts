@@ -33,11 +33,9 @@ export class Placement {
     const input = { entityType: 'branch', entityId: branch.id, ...change };
     // A board takes these facts only from an admin or from the user who placed the branch.
     const [{ caller }, placer] = [currentCall(), JSON.parse(branch.placer) as Principal];
-    await this.tools.call(
-      'boards_place',
-      input,
-      caller.access === 'admin' || caller.userId === placer.userId ? {} : { as: placer },
-    );
+    const as = caller.access === 'admin' || caller.userId === placer.userId ? undefined : placer;
+    // The call may come from the branch's worktree, which this very change can close to that user.
+    await this.tools.call('boards_place', input, { as, workspace: null });
   }
 
   /** As {@link refresh}, for a change that must not hang on the rights that whoever placed the branch has left. */

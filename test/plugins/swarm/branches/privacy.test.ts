@@ -24,7 +24,7 @@ async function scene(level) {
 }
 
 test.before(async () => {
-  server = await startSwarm({ plugins: ['swarm', 'timetravel', 'audit', 'retrieval', 'recipes'] });
+  server = await startSwarm({ plugins: ['swarm', 'timetravel', 'audit', 'retrieval', 'recipes', 'kanban'] });
 });
 test.after(() => server.stop());
 
@@ -52,8 +52,9 @@ test("a private branch's checkpoints and findings are hidden, even once it is de
   const seen = async () => [
     (await ada.call('timetravel_list', { allWorkspaces: true })).total,
     (await remote.call('audit_findings')).total,
+    (await ada.call('events_wait', { after: 0, types: ['audit.*', 'timetravel.*'], timeoutMs: 0 })).items.length,
   ];
-  assert.deepEqual(await seen(), [1, 1]);
+  assert.deepEqual(await seen(), [1, 1, 3]);
   await call('branches_share', { ...on, level: 'none' });
   for (const [tool, input] of Object.entries({
     timetravel_show: { checkpointId, path: 'plan.py' },
@@ -65,8 +66,27 @@ test("a private branch's checkpoints and findings are hidden, even once it is de
     assert.equal((await ada.fail(tool, input)).code, 'not_found', tool);
   }
   await call('branches_delete', { ...on, discard: (await fail('branches_delete', on)).data.discard });
-  assert.deepEqual(await seen(), [0, 0]);
+  assert.deepEqual(await seen(), [0, 0, 0]);
   assert.ok((await call('timetravel_list', { allWorkspaces: true })).total > 0);
+});
+
+test('a member works in their own private branch, and closes it from inside to whoever put it on a board', async () => {
+  const { user, root } = project(server);
+  const [ada, bob] = [await user(), await user()];
+  await server.call('projects_add', { path: root });
+  const { path, branch_id: branchId } = await ada.call('branches_create', { name: 'mine', waitForReady: true });
+  const { key: token } = await server.call('keys_create', { name: 'second', userId: ada.user_id });
+  const inside = server.connect({ workspace: path, token });
+  await inside.call('branches_share', { branchId, level: 'manage' });
+  const { board_id: boardId } = await bob.call('boards_create', { name: 'Work' });
+  await bob.call('branches_update', { branchId, boardId });
+  await inside.call('branches_share', { branchId, level: 'none' });
+  assert.doesNotMatch(JSON.stringify(await bob.call('boards_get', { boardId })), /mine/);
+  const { checkpoint_id: checkpointId } = await inside.call('timetravel_checkpoint');
+  writeTree(path, { 'a.txt': 'later\n' });
+  await inside.call('timetravel_restore', { checkpointId });
+  assert.equal(read(path, 'a.txt'), 'one\n');
+  assert.equal((await ada.call('events_wait', { after: 0, types: ['timetravel.restored'] })).items.length, 1);
 });
 
 test('who may only view a branch can read its worktree, and cannot change it', async () => {
