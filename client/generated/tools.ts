@@ -873,6 +873,10 @@ export interface Tools {
     output: {
       base: string;
       base_commit: string;
+      /**
+       * What is shown; with uncommitted work, a commit that is on no branch
+       */
+      head_commit: string;
       files: {
         path: string;
         status: 'added' | 'modified' | 'deleted' | 'renamed';
@@ -984,6 +988,10 @@ export interface Tools {
       into?: string;
       squash?: boolean;
       message?: string;
+      /**
+       * Merge only if this is its last commit
+       */
+      expectedCommit?: string;
       /**
        * By default it waits for the outcome
        */

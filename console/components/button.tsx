@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import type { ToolName } from '../link/http.ts';
 import { can } from '../link/session.ts';
 import { Dialog, type DialogProps } from './dialog.tsx';
@@ -26,11 +26,14 @@ export interface ButtonProps extends Look {
 
 export function Button({ children, icon, label, kind, needs, disabled, onClick, confirm }: ButtonProps): VNode | null {
   const [state, setState] = useState<'idle' | 'asking' | 'busy'>('idle');
+  // What is confirmed is what the page showed when the question was asked, whatever has arrived since.
+  const action = useRef(onClick);
+  if (state === 'idle') action.current = onClick;
   if (needs && !can(needs)) return null;
   const run = (): void => {
     if (state === 'busy') return;
     setState('busy');
-    void attempt(onClick).then(() => setState('idle'));
+    void attempt(action.current).then(() => setState('idle'));
   };
   return (
     <>

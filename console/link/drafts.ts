@@ -3,9 +3,12 @@ import { route } from './route.ts';
 import { currentProject, session } from './session.ts';
 
 const PREFIX = 'orrery.draft ';
+const STORAGES = [sessionStorage, localStorage];
+const tabs = new BroadcastChannel('orrery.drafts');
 
+/** The tab's own draft, or else the last that any tab wrote, which is what outlasts a closed one. */
 function stored(key: string | undefined): unknown {
-  const json = key && localStorage.getItem(key);
+  const json = key && (sessionStorage.getItem(key) ?? localStorage.getItem(key));
   return json ? JSON.parse(json) : undefined;
 }
 
@@ -17,16 +20,30 @@ export function useDraft<Value>(name: string | undefined): [Value | undefined, (
   const key =
     name && `${PREFIX}${session.value?.user.id} ${currentProject()?.project_id ?? route.value.project} ${name}`;
   const [held, hold] = useState(() => ({ key, value: stored(key) as Value | undefined }));
+  const current = held.key === key ? held.value : (stored(key) as Value | undefined);
   const set = (value: Value | undefined): void => {
     hold({ key, value });
     if (!key) return;
-    if (value === undefined) localStorage.removeItem(key);
-    else localStorage.setItem(key, JSON.stringify(value));
+    if (value !== undefined) {
+      for (const storage of STORAGES) storage.setItem(key, JSON.stringify(value));
+      return;
+    }
+    if (localStorage.getItem(key) === (sessionStorage.getItem(key) ?? JSON.stringify(current)))
+      localStorage.removeItem(key);
+    sessionStorage.removeItem(key);
   };
-  return [held.key === key ? held.value : (stored(key) as Value | undefined), set];
+  return [current, set];
 }
 
-/** Forgets every draft, so that whoever uses this browser next finds none. */
+function forget(): void {
+  for (const storage of STORAGES)
+    for (const key of Object.keys(storage)) if (key.startsWith(PREFIX)) storage.removeItem(key);
+}
+
+tabs.addEventListener('message', forget);
+
+/** Forgets every tab's drafts, so that whoever uses this browser next finds none. */
 export function forgetDrafts(): void {
-  for (const key of Object.keys(localStorage)) if (key.startsWith(PREFIX)) localStorage.removeItem(key);
+  forget();
+  tabs.postMessage('forget');
 }

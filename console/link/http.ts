@@ -47,17 +47,13 @@ export async function request(
   path: string,
   body?: object,
   signal?: AbortSignal,
-  workspace?: string,
+  more?: Record<string, string>,
 ): Promise<Response> {
   const proof = localStorage.getItem(PROOF);
   const headers = { 'X-Orrery-Console': proof ?? '', 'X-Orrery-Project': encodeURIComponent(route.value.project) };
   const response = await fetch(path, {
     method: body ? 'POST' : 'GET',
-    headers: {
-      ...headers,
-      ...(workspace && { 'X-Orrery-Workspace': encodeURIComponent(workspace) }),
-      'Content-Type': 'application/json',
-    },
+    headers: { ...headers, ...more, 'Content-Type': 'application/json' },
     body: JSON.stringify(body),
     signal,
   }).catch(() => signal?.throwIfAborted());
@@ -74,14 +70,40 @@ export async function request(
   throw new ToolError(code, error, data);
 }
 
-/** Calls a tool in the current project, as the person who is signed in. `workspace` is one of its worktrees. */
+/** The idempotency keys of the calls that are on their way. */
+const underWay = new Set<string>();
+
+/**
+ * Calls a tool in the current project, as the person who is signed in. `workspace` is one of its worktrees. The tab keeps
+ * a call's idempotency key until it knows the outcome, so trying a write again, even after a reload, does it once.
+ */
 export async function call<Name extends ToolName>(
   tool: Name,
   input?: Input<Name>,
   signal?: AbortSignal,
   workspace?: string,
 ): Promise<Output<Name>> {
-  return (await (await request(`/api/tools/${tool}`, input ?? {}, signal, workspace)).json()) as Output<Name>;
+  const slot = `orrery.unanswered ${tool} ${route.value.project} ${workspace ?? ''}`;
+  const kept = sessionStorage.getItem(slot);
+  // Browsers lend randomUUID only to HTTPS and localhost.
+  const key = kept && !underWay.has(kept) ? kept : crypto.getRandomValues(new Uint32Array(4)).join('-');
+  const headers = { 'Idempotency-Key': key, ...(workspace && { 'X-Orrery-Workspace': encodeURIComponent(workspace) }) };
+  const answered = (): void => void (sessionStorage.getItem(slot) === key && sessionStorage.removeItem(slot));
+  sessionStorage.setItem(slot, key);
+  underWay.add(key);
+  try {
+    const output = (await (await request(`/api/tools/${tool}`, input ?? {}, signal, headers)).json()) as Output<Name>;
+    answered();
+    return output;
+  } catch (error) {
+    if (!(error instanceof ToolError) || error.code === 'offline' || error.code === 'unavailable') throw error;
+    answered();
+    // The arguments may be credentials and are not kept, so it is the server that says when they differ.
+    if (key === kept && error.code === 'conflict') return await call(tool, input, signal, workspace);
+    throw error;
+  } finally {
+    underWay.delete(key);
+  }
 }
 
 /** Every item of a list tool, for lists that are known to be short. */

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { AGENT_NAME, makeRepository, setStage } from '../../client/demo/stage.ts';
-import { eventually, tempFolder } from '../harness/index.ts';
+import { eventually, tempFolder, writeTree } from '../harness/index.ts';
 import { teammate } from '../plugins/swarm/sessions/swarm.ts';
 import { MARKUP, openConsole } from './browser.ts';
 import { project, server, test } from './stage.ts';
@@ -82,6 +82,37 @@ test("an edit that someone else's overtook is kept, and saved over only the same
   await tab.press('Comment');
   await tab.page.locator('.card-comment', { hasText: 'word The end.' }).waitFor();
   await eventually(async () => (await tab.page.getByLabel('Add a comment').inputValue()) === 'One more');
+  await tab.close();
+});
+
+test('a write whose reply is lost is made once, and a draft outlasts a save in another tab', async () => {
+  const { tab, call } = await project();
+  const { page } = tab;
+  const cardId = (await call('cards_create', { title: 'Talk' })).card_id;
+  await tab.go('board/CARD-1');
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await other.getByLabel('Add a comment', { exact: true }).fill('Still unsent');
+  const loseReply = async (text) => {
+    await page.route('**/cards_comment', (route) => route.fetch().then(() => route.abort()), { times: 1 });
+    await tab.fill('Add a comment', text);
+    await tab.press('Comment');
+    await tab.see('The server does not answer');
+  };
+  const send = async () => {
+    await tab.press('Comment');
+    await eventually(async () => (await page.getByLabel('Add a comment', { exact: true }).inputValue()) === '');
+  };
+  await loseReply('Said once');
+  await page.reload();
+  await send();
+  await loseReply('Said first');
+  await tab.fill('Add a comment', 'Said next');
+  await send();
+  const said = JSON.stringify(await call('cards_get', { cardId })).match(/Said \w+/g);
+  assert.deepEqual(said?.sort(), ['Said first', 'Said next', 'Said once']);
+  await other.reload();
+  assert.equal(await other.getByLabel('Add a comment', { exact: true }).inputValue(), 'Still unsent');
   await tab.close();
 });
 
@@ -181,6 +212,14 @@ test('the swarm is started from the board, and its work is reviewed and merged t
   await member.go('board/CARD-1');
   await member.page.locator('.added', { hasText: 'export const total' }).waitFor();
   assert.ok(!(await member.buttons()).includes('Merge'));
+  await tab.press('Merge');
+  const { branch_id: branchId, name } = (await call('branches_list')).items[0];
+  writeTree((await call('branches_get', { branchId })).path, { 'late.txt': 'Added after the review\n' });
+  await call('branches_commit', { branchId, message: 'Add more' });
+  await call('branches_share', { branchId, level: 'prompt' });
+  await tab.page.locator('.added', { hasText: 'Added after the review' }).waitFor();
+  await tab.press('Confirm');
+  await tab.see(`${name} has changed since it was reviewed`);
   await tab.press('Merge');
   await tab.press('Confirm');
   await tab.see('Merged CARD-1 into main');

@@ -58,6 +58,12 @@ test('a branch is made, its diff and overlaps are read, its environment runs, an
   await tab.press('Stop');
   await tab.see(/^stopped$/);
   rmSync(join(path, 'dev.log'));
+  commit(path, { 'late.txt': 'Added after the review\n' });
+  await tab.press('Merge');
+  await tab.press('Confirm');
+  await tab.see('tax has changed since it was reviewed');
+  await tab.page.getByRole('link', { name: 'Changes' }).click();
+  await tab.see('Added after the review');
   await tab.press('Merge');
   await tab.press('Confirm');
   await tab.see('Merged into');

@@ -39,10 +39,16 @@ const REFUSALS = {
 };
 
 /** Squashes the branch in, and moves the card to the board's first zone of finished cards. */
-async function merge(card: Card, branchId: string, into: string): Promise<Output<'branches_merge'>> {
+async function merge(
+  card: Card,
+  branchId: string,
+  into: string,
+  expectedCommit: string,
+): Promise<Output<'branches_merge'>> {
   const result = await call('branches_merge', {
     branchId,
     into,
+    expectedCommit,
     squash: true,
     message: `${card.title}\n\nCard: ${card.key}`,
   });
@@ -62,7 +68,7 @@ function Changes({ card, work, into }: { card: Card; work: Work; into: string })
   const doubt = work.status === 'review' ? '' : 'It has not passed its gates. ';
   return (
     <Loaded live={diff}>
-      {({ patch, file_count, next_patch_offset }) => (
+      {({ patch, file_count, next_patch_offset, head_commit }) => (
         <Section
           title={`${counted(file_count, 'file')} changed`}
           actions={
@@ -73,7 +79,7 @@ function Changes({ card, work, into }: { card: Card; work: Work; into: string })
                 icon="merge"
                 needs="branches_merge"
                 confirm={`${doubt}Squash ${work.branch} into ${into}, and finish ${card.key}?`}
-                onClick={() => merge(card, work.branch, into).then(setTried)}
+                onClick={() => merge(card, work.branch, into, head_commit).then(setTried).finally(diff.refresh)}
               >
                 Merge
               </Button>

@@ -27,6 +27,7 @@ export interface MergeRequest {
   into?: string | undefined;
   squash: boolean;
   message?: string | undefined;
+  expectedCommit?: string | undefined;
   waitTimeoutMs?: number | undefined;
 }
 
@@ -63,6 +64,10 @@ export class Merges {
     await this.authorize(branch, into);
     const tip = await this.tipOf(branch, into);
     if (typeof tip !== 'string') return { into, ...tip };
+    if (!tip.startsWith(request.expectedCommit ?? '')) {
+      const message = `${branch.name} has changed since it was reviewed, so nothing was merged. Read its diff again.`;
+      throw new OrreryError('conflict', message, { commit: tip });
+    }
     if (into !== homeOf(branch) && (await this.repository.foldsCase(branch.root)))
       refuseRespelling(into, [...(await this.repository.heads(branch.root)).commits.keys()]);
 

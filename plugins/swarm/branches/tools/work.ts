@@ -29,6 +29,7 @@ const File = z.object({
 const Diffed = z.object({
   base: z.string(),
   base_commit: z.string(),
+  head_commit: z.string().describe('What is shown; with uncommitted work, a commit that is on no branch'),
   files: z.array(File),
   file_count: z.number(),
   nextOffset: z.number().nullable(),
@@ -65,6 +66,11 @@ const Merge = z.object({
   into: z.string().optional().describe('A local branch; by default its base'),
   squash: z.boolean().default(false),
   message: message.optional(),
+  expectedCommit: z
+    .string()
+    .regex(/^[\da-f]{7,64}$/)
+    .optional()
+    .describe('Merge only if this is its last commit'),
   waitTimeoutMs: z.number().int().min(0).max(300_000).optional().describe('By default it waits for the outcome'),
 });
 
@@ -105,7 +111,8 @@ export class WorkTools {
     const sum = (field: 'additions' | 'deletions'): number =>
       files.reduce((total, file) => total + (file[field] ?? 0), 0);
     return {
-      ...{ base: branch.base, base_commit: span.from, files: items, file_count: files.length, nextOffset },
+      ...{ base: branch.base, base_commit: span.from, head_commit: span.to },
+      ...{ files: items, file_count: files.length, nextOffset },
       ...{ additions: sum('additions'), deletions: sum('deletions') },
       ...{ patch: this.secrets.mask(patch.text), next_patch_offset: patch.next },
     };

@@ -37,11 +37,11 @@ export function BranchState({ branch }: { branch: Item<'branches_list'> }): VNod
   return branch.archived ? <Badge>Archived</Badge> : null;
 }
 
-function Head({ branch }: { branch: Branch }): VNode {
+function Head({ branch, seen }: { branch: Branch; seen: string | undefined }): VNode {
   const { branch_id: branchId, name, base, archived, status, my_level } = branch;
   const [tried, setTried] = useState<Output<'branches_merge'>>();
   const merge = async (): Promise<void> => {
-    const result = await call('branches_merge', { branchId });
+    const result = await call('branches_merge', { branchId, expectedCommit: seen });
     setTried(result);
     if (result.outcome === 'merged')
       toast(`${result.already_merged ? 'No new commit to merge' : 'Merged'} into ${result.into}.`);
@@ -85,7 +85,7 @@ function Head({ branch }: { branch: Branch }): VNode {
   );
 }
 
-function Body({ branch }: { branch: Branch }): VNode {
+function Body({ branch, onShown }: { branch: Branch; onShown: (commit: string) => void }): VNode {
   const { path, query } = useRoute();
   const [view = '', { branch_id: branchId, status }] = [path[1], branch];
   if (status !== 'ready') {
@@ -111,7 +111,7 @@ function Body({ branch }: { branch: Branch }): VNode {
       ) : view === 'environment' ? (
         <Environment branchId={branchId} steers={branch.my_level !== 'view'} />
       ) : (
-        <Changes branchId={branchId} />
+        <Changes branchId={branchId} onShown={onShown} />
       )}
     </>
   );
@@ -119,11 +119,12 @@ function Body({ branch }: { branch: Branch }): VNode {
 
 /** One branch, by its id or name. */
 export function BranchView({ reference }: { reference: string }): VNode {
+  const [seen, setSeen] = useState<Record<string, string>>({});
   return (
     <Loaded live={useQuery('branches_get', { branchId: reference })}>
       {(branch) => (
         <>
-          <Head branch={branch} />
+          <Head branch={branch} seen={seen[branch.branch_id]} />
           {branch.error && <Pre>{branch.error}</Pre>}
           {branch.warnings.map((warning) => (
             <Notice tone="warn">{warning}</Notice>
@@ -149,7 +150,7 @@ export function BranchView({ reference }: { reference: string }): VNode {
               Notes: branch.notes && <Markdown text={branch.notes} />,
             }}
           />
-          <Body branch={branch} />
+          <Body branch={branch} onShown={(commit) => setSeen({ [branch.branch_id]: commit })} />
         </>
       )}
     </Loaded>

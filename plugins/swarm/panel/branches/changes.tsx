@@ -1,5 +1,14 @@
 import { Button, counted, Diff, Empty, href, Loaded, Notice, Pager, setQuery, Table, usePaging } from 'orrery/panel';
-import { useQuery, useRoute, useState, type VNode } from 'orrery/panel';
+import {
+  type Input,
+  type Live,
+  type Output,
+  useLayoutEffect,
+  useQuery,
+  useRoute,
+  useState,
+  type VNode,
+} from 'orrery/panel';
 
 const PATCH_BYTES = 300_000;
 
@@ -9,10 +18,23 @@ export const WORKTREE = { on: ['branches.*', 'tasks.finished', 'timetravel.resto
 /** The whole files of a patch that was cut short. */
 const wholeFiles = (patch: string): string => patch.slice(0, patch.lastIndexOf('\ndiff --git ') + 1);
 
+interface Shown {
+  branchId: string;
+  /** Is told the commit whose diff is on the page. */
+  onShown: (commit: string) => void;
+}
+
+function useDiff({ branchId, onShown }: Shown, part: Partial<Input<'branches_diff'>>): Live<Output<'branches_diff'>> {
+  const diff = useQuery('branches_diff', { branchId, ...part }, WORKTREE);
+  const commit = diff.data?.head_commit;
+  useLayoutEffect(() => void (commit && onShown(commit)), [branchId, commit]);
+  return diff;
+}
+
 /** A file whose patch is longer than one read is shown a part at a time. */
-function OneFile({ branchId, path }: { branchId: string; path: string }): VNode {
+function OneFile({ path, ...shown }: Shown & { path: string }): VNode {
   const [patchOffset, setOffset] = useState(0);
-  const diff = useQuery('branches_diff', { branchId, path, patchOffset, patchBytes: PATCH_BYTES }, WORKTREE);
+  const diff = useDiff(shown, { path, patchOffset, patchBytes: PATCH_BYTES });
   return (
     <Loaded live={diff}>
       {({ patch, next_patch_offset: next }) => (
@@ -28,11 +50,11 @@ function OneFile({ branchId, path }: { branchId: string; path: string }): VNode 
   );
 }
 
-function AllFiles({ branchId }: { branchId: string }): VNode {
+function AllFiles(shown: Shown): VNode {
   const [{ query }, paging] = [useRoute(), usePaging()];
   const patchBytes = paging.offset ? 0 : PATCH_BYTES;
   return (
-    <Loaded live={useQuery('branches_diff', { branchId, patchBytes, ...paging }, WORKTREE)}>
+    <Loaded live={useDiff(shown, { patchBytes, ...paging })}>
       {({ base, files, file_count, additions, deletions, patch, nextOffset, next_patch_offset }) => {
         if (!file_count)
           return (
@@ -59,7 +81,7 @@ function AllFiles({ branchId }: { branchId: string }): VNode {
                       title: 'File',
                       kind: 'grow',
                       cell: ({ path }) => (
-                        <a class="mono" href={href(['branches', branchId], { ...query, file: path })}>
+                        <a class="mono" href={href(['branches', shown.branchId], { ...query, file: path })}>
                           {path}
                         </a>
                       ),
@@ -81,7 +103,7 @@ function AllFiles({ branchId }: { branchId: string }): VNode {
 }
 
 /** What a branch has changed since it left its base. */
-export function Changes({ branchId }: { branchId: string }): VNode {
+export function Changes(shown: Shown): VNode {
   const { file } = useRoute().query;
-  return file ? <OneFile key={file} branchId={branchId} path={file} /> : <AllFiles branchId={branchId} />;
+  return file ? <OneFile key={file} {...shown} path={file} /> : <AllFiles {...shown} />;
 }
