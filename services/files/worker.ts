@@ -2,6 +2,7 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { batches } from '../../core/plugin/collections.ts';
 import { type ErrorCode, messageOf, OrreryError } from '../../core/plugin/errors.ts';
 import { type FileEntry, type PackedEntries, packEntries } from '../../core/plugin/services/files.ts';
+import { keepHeapSmall } from '../workers/garbage.ts';
 import { standBack } from '../workers/priority.ts';
 import { PART_ENTRIES } from './listing.ts';
 import type { Tree } from './tree.ts';
@@ -19,6 +20,7 @@ export type Answer = { id: number } & (
 );
 
 standBack();
+keepHeapSmall();
 
 const { markers, home } = workerData as { markers: string; home: string };
 const workspaces = new Workspaces(new Watches(markers), home);

@@ -4,7 +4,7 @@ import type { PoolOptions, TaskOptions } from '../../core/plugin/index.ts';
 import { Thread } from './thread.ts';
 
 const IDLE_MS = 30_000;
-/** A thread that is never idle is replaced after this many of its idle times, since its heap only grows. */
+/** A thread that is never idle is replaced after this many of its idle times, since WebAssembly's memory only grows. */
 const LIFETIMES = 5;
 
 const unloaded = (): OrreryError => new OrreryError('unavailable', 'The plugin was unloaded. Call again.');

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { types } from 'node:util';
 import { parentPort, workerData } from 'node:worker_threads';
+import { keepHeapSmall } from './garbage.ts';
 import { standBack } from './priority.ts';
 
 /** What the pool asks of a thread. */
@@ -13,6 +14,7 @@ export interface Request {
 export type Reply = { value?: unknown } | { error: unknown; code: unknown };
 
 standBack();
+keepHeapSmall();
 
 const bundle = workerData as string;
 const tasks = createRequire(bundle)(bundle) as Record<string, ((input: unknown) => unknown) | undefined>;

@@ -3,7 +3,7 @@ import type { Built } from '../parse.worker.ts';
 import type { Threads } from '../threads.ts';
 import type { Source } from './contents.ts';
 import { deleteSegment } from './segment-file.ts';
-import type { Shelf, Store } from './store.ts';
+import { type Shelf, type Store, weightOf } from './store.ts';
 
 const SMALL_BYTES = 128 * 1024;
 const MAX_SMALL = 24;
@@ -53,7 +53,9 @@ export class Intake {
     for (const shelf of Array.from(this.store.shelves)) {
       const used = inUse();
       if (!used) return;
-      const usedBytes = [...used].reduce((sum, key) => sum + (this.store.get(key)?.content.size ?? 0), 0);
+      const usedBytes = [...used]
+        .flatMap((key) => this.store.get(key) ?? [])
+        .reduce((sum, { content }) => sum + weightOf(content), 0);
       if (this.store.bytes < 2 * usedBytes + SPARE_BYTES) break;
       const unused = shelf.segment.contents.map(({ key }) => key).filter((key) => !used.has(key));
       if (unused.length) await this.merge([shelf], new Set(unused));

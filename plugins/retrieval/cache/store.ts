@@ -1,6 +1,9 @@
 import { type Content, postingsOf, type Segment } from './segment.ts';
 import { loadSegments } from './segment-file.ts';
 
+/** What a content counts for against the store's limits. Its key and outline cost memory however short it is. */
+export const weightOf = ({ size }: Content): number => size + 1024;
+
 /** A content in a store. It keeps its identity when a merge moves it. */
 export interface Stored {
   /** Small and never reused, so that it can index an array. */
@@ -32,7 +35,7 @@ export class Store {
     for await (const segment of loadSegments(this.folder)) this.add(segment);
   }
 
-  /** The size of all the files whose contents it holds. */
+  /** The weight of all its contents. */
   get bytes(): number {
     return [...this.shelves].reduce((sum, { bytes }) => sum + bytes, 0);
   }
@@ -52,7 +55,7 @@ export class Store {
   /** Adds a segment, in place of those that it was merged from. */
   add(segment: Segment, replaced: readonly Shelf[] = []): void {
     for (const shelf of replaced) this.shelves.delete(shelf);
-    const bytes = segment.contents.reduce((sum, { size }) => sum + size, 0);
+    const bytes = segment.contents.reduce((sum, content) => sum + weightOf(content), 0);
     const shelf: Shelf = { segment, chunkOwner: new Uint32Array(segment.chunkContent.length), bytes };
     let chunk = 0;
     segment.contents.forEach((content, at) => {

@@ -7,11 +7,14 @@ import { OrreryError } from 'orrery/plugin';
 /** Below this size, deflate saves less than it costs. */
 const SMALL_BYTES = 128;
 
+/** The page cache keeps all that is written, so it is small. A large capture may hold 16 MiB before it spills. */
 const SCHEMA = `
   pragma journal_mode = wal;
   pragma synchronous = full;
   pragma secure_delete = fast;
   pragma journal_size_limit = 1048576;
+  pragma cache_size = -2048;
+  pragma cache_spill = 4096;
   create table if not exists objects (hash text primary key, deflated integer not null, data blob not null);
   create table if not exists heads (workspace text primary key, root text not null) without rowid;
   create table if not exists stamps (workspace text primary key, data blob not null);

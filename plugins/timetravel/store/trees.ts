@@ -4,6 +4,8 @@ import { type Entry, isFolder, same, type Step } from './entries.ts';
 import type { Objects } from './objects.ts';
 
 const CACHED_ENTRIES = 100_000;
+/** Each checkpoint adds new versions of the folders that it touched, and the old ones are seldom read again. */
+const CACHED_MS = 60_000;
 
 type Children = ReadonlyMap<string, Entry>;
 type Row = [name: string, kind: Entry['kind'], mode: number, size: number, hash: string];
@@ -30,6 +32,7 @@ function inside(folder: string, name: string): string {
 export class Trees {
   private readonly cache = new Map<string, Children>();
   private cached = 0;
+  private clearedAt = performance.now();
 
   constructor(private readonly objects: Objects) {}
 
@@ -119,9 +122,10 @@ export class Trees {
   }
 
   private remember(hash: string, children: Children): Children {
-    if ((this.cached += children.size + 1) > CACHED_ENTRIES) {
+    if ((this.cached += children.size + 1) > CACHED_ENTRIES || performance.now() > this.clearedAt + CACHED_MS) {
       this.cache.clear();
       this.cached = children.size;
+      this.clearedAt = performance.now();
     }
     this.cache.set(hash, children);
     return children;
