@@ -38,6 +38,8 @@ export interface Crowd {
  */
 export function startLoad(call: Caller, site: Site, seed: number, ...crowds: Crowd[]) {
   const journal: Journal = { answers: [], repeated: [], unknown: 0, failures: [] };
+  const underWay = new Set<Promise<unknown>>();
+  let pause: Promise<unknown> | undefined;
   let stopped = false;
 
   async function send(mark: string, tool: string, input: object): Promise<Loose> {
@@ -69,17 +71,27 @@ export function startLoad(call: Caller, site: Site, seed: number, ...crowds: Cro
   const working = roles.map(async ({ everyMs, deck, first }, index) => {
     const random = seeded(`${seed} ${index}`);
     for (let count = 0; !stopped || count < first.length; count++) {
+      while (pause) await pause;
       const [mark, pace] = [`w${index}x${count}`, sleep(everyMs)];
       const step = first[count] ?? pick(random, deck);
-      await step((tool, input) => send(mark, tool, input), mark, site).catch((error: unknown) =>
+      const doing = step((tool, input) => send(mark, tool, input), mark, site).catch((error: unknown) =>
         journal.failures.push(String(error)),
       );
+      underWay.add(doing);
+      await doing;
+      underWay.delete(doing);
       await pace;
     }
   });
 
   return {
     journal,
+    /** Takes a look between steps, so that what it counts is not the work in flight. */
+    between<Seen>(look: () => Promise<Seen>): Promise<Seen> {
+      const seen = Promise.all(underWay).then(look);
+      pause = Promise.allSettled([seen]).then(() => (pause = undefined));
+      return seen;
+    },
     stop: async (): Promise<Journal> => {
       stopped = true;
       await Promise.all(working);

@@ -30,7 +30,9 @@ export default async function soak(trial: Trial): Promise<void> {
   );
   const samples: Vitals[] = [];
   while (samples.length < count)
-    samples.push((await Promise.all([vitalsOf(server, trial), sleep((seconds * 1000) / count)]))[0]);
+    samples.push(
+      (await Promise.all([load.between(() => vitalsOf(server, trial)), sleep((seconds * 1000) / count)]))[0],
+    );
   const journal = await load.stop();
   trial.figure('seconds', seconds);
   const rising = stillRising(samples, trial, { ...LEEWAY, 'log MiB': trial.postgres ? SEGMENT_MIB : 1 });

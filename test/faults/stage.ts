@@ -51,11 +51,12 @@ export function caller(endpoint: () => { url: string; token: string }, always: C
   };
 }
 
-/** Calls over REST and through the official MCP clients of both eras in turn. Each MCP client connects for its one call. */
+/** Calls over REST and through the official MCP clients of both eras in turn. Each call has a new client and connection. */
 export function callerOfEveryDoor(endpoint: () => { url: string; token: string }, always: ConnectOptions): Caller {
   const rest = caller(endpoint, always);
   let turn = 0;
-  return async (tool, input = {}, as = {}) => {
+  return async (tool, input = {}, given = {}) => {
+    const as = { ...given, headers: { ...given.headers, Connection: 'close' } };
     const era = ([undefined, 'legacy', undefined, 'modern'] as const)[turn++ % 4];
     if (!era) return rest(tool, input, as);
     const client = testClient(endpoint, { ...always, ...as, era });
