@@ -73,7 +73,7 @@ export async function reckon(
       expect(`the task of ${what}`, ran(mark), status === 'completed' ? 1 : 0, 1);
     },
     branches_create(what, mark, { path, status }) {
-      if (mark.endsWith('0')) expect(what, branches(mark) * Number(status !== 'ready' || existsSync(path)));
+      if (site.kept.has(mark)) expect(what, branches(mark) * Number(status !== 'ready' || existsSync(path)));
     },
     branches_delete: (what, mark) => expect(`the branch after ${what}`, branches(mark), 0),
     audit_triage: () => {},

@@ -10,12 +10,17 @@ steps:
   - { id: note, tool: vault_put, arguments: { title: '{{ params.mark }}', body: 'See {{ steps.card.key }}' } }
 `;
 
+/** A brief runs git in every live branch, so with no end to them the load would slow down. */
+const MOST_KEPT = 8;
+
 /** What the mixed load works on. */
 export interface Site {
   workspace: string;
   /** Each task adds its mark to this file. */
   taskLog: string;
   findingId: string;
+  /** The branches that are not deleted again. */
+  kept: Set<string>;
 }
 
 /** One piece of work. Whatever it makes is named `mark`. `send` gives nothing when the outcome is unknown. */
@@ -39,7 +44,7 @@ export async function prepareSite(call: Caller, workspace: string): Promise<Site
   await call('cards_create', { title: 'First', zone: 'Done' });
   await call('audit_scan');
   const findingId = (await call('audit_findings')).items[0].finding_id;
-  return { workspace, findingId, taskLog: join(tempFolder({ ran: '' }), 'ran') };
+  return { workspace, findingId, kept: new Set(), taskLog: join(tempFolder({ ran: '' }), 'ran') };
 }
 
 const edit = ({ workspace }: Site, mark: string): void =>
@@ -75,9 +80,10 @@ export const UNINDEXED: Mix = [
   ],
   [
     0.5,
-    async (send, mark) => {
+    async (send, mark, { kept }) => {
+      if (mark.endsWith('0') && kept.size < MOST_KEPT) kept.add(mark);
       const branch = await send('branches_create', { name: mark, waitForReady: true });
-      if (branch?.status === 'ready' && Number(mark.at(-1)) > 0) await send('branches_delete', { branchId: mark });
+      if (branch?.status === 'ready' && !kept.has(mark)) await send('branches_delete', { branchId: mark });
     },
   ],
   [3, (send) => send('retrieval_search', { query: 'retry' })],

@@ -12,6 +12,8 @@ export default class Vitals {
   @tool({ access: 'read', description: 'Collect garbage, then measure.' })
   get() {
     gc();
+    // Dead buffers count until their sweep has ended, which the next collection waits for.
+    gc();
     const young = getHeapSpaceStatistics().find((space) => space.space_name === 'new_space').physical_space_size;
     return { ...process.memoryUsage(), young, resources: process.getActiveResourcesInfo().length };
   }
