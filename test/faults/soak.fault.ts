@@ -6,7 +6,7 @@ import { newWorkspace, prepareSite, UNINDEXED } from './steps.ts';
 import { expectNone, type Trial } from './trial.ts';
 import { MEASURED, stillRising, type Vitals, vitalsOf } from './vitals.ts';
 
-/** What ten minutes may add. The text index grows with the records; 250 bytes kept for each call fail, wherever they are. */
+/** What ten minutes may add. The text index grows with the records, and V8 goes on compiling. */
 const LEEWAY = { 'heap MiB': 1.5, 'resident MiB': 6, descriptors: 3, handles: 3, processes: 0 };
 /** PostgreSQL's log grows by whole files. */
 const SEGMENT_MIB = 16;
@@ -14,7 +14,7 @@ const SEGMENT_MIB = 16;
 /**
  * Thirty minutes of mixed load: no call fails, and what the server holds levels off. Four steps a second are of any kind,
  * and 32 more leave the text index alone. V8 compiles, and the allocators find their size, over the first 15,000 steps or
- * so, whatever time those take, so a lighter load would show only that.
+ * so, whatever time those take, so a lighter load would show little else.
  */
 export default async function soak(trial: Trial): Promise<void> {
   const [seconds, count] = trial.size([3, 6], [1800, 90]);
